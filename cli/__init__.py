@@ -1,0 +1,1 @@
+"""The command line. Each command imports the library only when it runs, so `--help` is instant."""

@@ -1,0 +1,1 @@
+"""Reward-free transitions."""

@@ -1,0 +1,20 @@
+"""The one form in which training sees data."""
+
+from dataclasses import dataclass
+
+from fastfb.domain import Domain
+from fastfb.kernels.jit import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Transitions:
+    domain: Domain
+    states: Array  # (n, dims) float64
+    actions: Array  # (n,) int64
+    arrivals: Array  # (n, dims) float64
+    terminated: Array  # (n,) bool: the episode ended for good on arrival, rather than being cut short
+    counts: Array | None = None  # (n,) how often each row occurred, if repeats were merged
+
+    @property
+    def samples(self) -> int:
+        return len(self.actions) if self.counts is None else int(self.counts.sum())

@@ -1,0 +1,155 @@
+"""What may be known about a world without stepping it: its states, actions and conventions."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fastfb.archive import Archive
+from fastfb.errors import InputError, brief, finite_number, whole_number
+from fastfb.kernels.grid import Grid, number_cells
+from fastfb.kernels.jit import Array
+
+MAX_ANCHORS = 2**24
+MAX_ACTIONS = 127
+MAX_HORIZON = 10**8
+
+
+def spell(point: Any, digits: int = 9) -> str:
+    """A position as users type it."""
+    return ",".join(f"{value:.{digits}g}" for value in np.ravel(point))
+
+
+@dataclass(frozen=True)
+class Lattice:
+    """A regular grid of anchors from `low` to `high`, numbered with the first axis fastest."""
+
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+    shape: tuple[int, ...]
+
+    def __post_init__(self) -> None:
+        whole_number("the number of cells or anchors", self.size, most=MAX_ANCHORS)
+
+    @cached_property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @cached_property
+    def grid(self) -> Grid:
+        spans = zip(self.low, self.high, self.shape, strict=True)
+        density = tuple((count - 1) / (high - low) if count > 1 else 1.0 for low, high, count in spans)
+        return Grid(self.low, self.high, density, self.shape)
+
+    @cached_property
+    def points(self) -> Array:
+        """(size, dims) positions of the anchors."""
+        indices = np.stack(np.unravel_index(np.arange(self.size), self.shape, order="F"), axis=1)
+        return self.low + indices / np.array(self.grid.density)
+
+
+@dataclass(frozen=True, eq=False)
+class Domain:
+    """States are the points from `low` to `high`: all of them, or the whole-numbered cells marked in `free`."""
+
+    name: str
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+    actions: int
+    horizon: int
+    free: Array | None = None  # (cells,) bool; None if states are continuous
+    goal_radius: tuple[float, ...] = ()  # of a point goal, per axis, if states are continuous
+    compass: bool = False  # actions are left, down, right, up and stay
+
+    def __post_init__(self) -> None:
+        whole_number("the number of actions", self.actions, most=MAX_ACTIONS)
+        whole_number("the horizon", self.horizon, most=MAX_HORIZON)
+
+    @property
+    def dims(self) -> int:
+        return len(self.low)
+
+    @property
+    def finite(self) -> bool:
+        return self.free is not None
+
+    @cached_property
+    def cells(self) -> Lattice:
+        """The lattice of a finite domain."""
+        return self.lattice([int(high - low) + 1 for low, high in zip(self.low, self.high, strict=True)])
+
+    def lattice(self, shape: Any) -> Lattice:
+        least = 1 if self.finite else 2
+        if len(shape) != self.dims:
+            raise InputError(f"the anchors need one count for each of {self.dims} axes, not {brief(shape)}")
+        return Lattice(self.low, self.high, tuple(whole_number("an anchor count", count, least) for count in shape))
+
+    def same_as(self, other: "Domain") -> bool:
+        mine, theirs = ((d.name, d.low, d.high, d.actions, d.horizon) for d in (self, other))
+        return mine == theirs and np.array_equal(np.asarray(self.free), np.asarray(other.free))
+
+    @property
+    def extent(self) -> str:
+        return f"{spell(self.low)} to {spell(self.high)}"
+
+    def positions(self, states: Any, role: str = "states") -> Array:
+        """`states` as a finite (n, dims) float array. One position alone gives one row."""
+        try:
+            points = np.asarray(states, dtype=np.float64, order="C")
+        except (TypeError, ValueError):
+            raise InputError(f"{role} must be numbers, not {brief(states)}") from None
+        if points.ndim < 2 and (self.dims == 1 or points.size in (0, self.dims)):
+            points = points.reshape(-1, self.dims)
+        if points.ndim != 2 or points.shape[1] != self.dims:
+            raise InputError(f"{role} must have {self.dims} coordinates per position, not shape {points.shape}")
+        if not np.isfinite(points).all():
+            raise InputError(f"{role} must be finite, but there is NaN or infinity")
+        return points
+
+    def cell_numbers(self, points: Array, role: str = "the state") -> Array:
+        numbers = np.empty(len(points), np.int64)
+        bad = number_cells(self.cells.grid, points, numbers)
+        if bad >= 0:
+            self.check_within(points[bad : bad + 1], role)
+            raise InputError(f"{role} {spell(points[bad])} is not a cell: this world has whole-numbered positions")
+        return numbers
+
+    def check_within(self, points: Array, role: str) -> None:
+        outside = ((points < self.low) | (points > self.high)).any(axis=1)
+        if outside.any():
+            raise InputError(
+                f"{role} {spell(points[outside.argmax()])} is outside the world, which spans {self.extent}"
+            )
+
+    def check_states(self, points: Array, role: str) -> None:
+        """Refuse points where an agent cannot be."""
+        if self.free is None:
+            self.check_within(points, role)
+        elif not (free := self.free[self.cell_numbers(points, role)]).all():
+            raise InputError(f"{role} {spell(points[free.argmin()])} is a wall, or a cell that the data never visit")
+
+    def store(self, archive: Archive) -> None:
+        names = ("name", "low", "high", "actions", "horizon", "goal_radius", "compass")
+        archive.facts["domain"] = {name: getattr(self, name) for name in names}
+        if self.free is not None:
+            archive.arrays["domain.free"] = self.free
+
+    @classmethod
+    def restore(cls, archive: Archive) -> "Domain":
+        facts = archive.facts["domain"]
+        low, high, radius = (
+            tuple(finite_number(name, value) for value in facts[name]) for name in ("low", "high", "goal_radius")
+        )
+        free = None if radius else archive.array("domain.free", np.bool_, None)
+        domain = cls(
+            str(facts["name"]), low, high, facts["actions"], facts["horizon"], free, radius, bool(facts["compass"])
+        )
+        if free is None:
+            sound = len(low) == len(high) == len(radius) and min(radius) > 0 and np.less(low, high).all()
+        else:
+            sound = len(low) > 0 and len(free) == domain.cells.size
+        if not sound:
+            raise ValueError("the bounds of its states are inconsistent")
+        return domain

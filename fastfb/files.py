@@ -1,0 +1,48 @@
+"""Writing files so that a failure or Ctrl-C leaves no partial one and harms no existing one."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+from fastfb.errors import InputError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+@contextmanager
+def _draft_beside(path: PathLike) -> Iterator[tuple[Path, Path]]:
+    """An empty file next to the target, removed afterwards unless it was renamed."""
+    try:
+        target = Path(os.path.realpath(path))
+        if target.exists() and not target.is_file():
+            raise InputError(f"cannot write {path}: it is {'a folder' if target.is_dir() else 'not a regular file'}")
+        if target.exists() and not os.access(target, os.W_OK):
+            raise InputError(f"cannot write {path}: it is read-only")
+        if not target.parent.is_dir():
+            raise InputError(f"cannot write {path}: the folder {Path(path).parent} does not exist")
+        draft = target.with_name(f".fastfb-{secrets.token_hex(6)}.tmp")
+        try:
+            draft.touch(target.stat().st_mode & 0o777 if target.exists() else 0o666)
+            yield draft, target
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+
+
+def check_writable(path: PathLike) -> None:
+    """Fail now, before the work whose result would be lost."""
+    with _draft_beside(path):
+        pass
+
+
+def write_atomically(path: PathLike, content: bytes) -> None:
+    with _draft_beside(path) as (draft, target):
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)

@@ -1,0 +1,1 @@
+"""Pretrained models, and what solvers may ask of them."""

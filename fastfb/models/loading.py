@@ -1,0 +1,18 @@
+"""Reading model files."""
+
+from fastfb.archive import open_archive
+from fastfb.domain import Domain
+from fastfb.errors import one_of
+from fastfb.files import PathLike
+from fastfb.models.base import Model
+from fastfb.models.fast import FastModel
+from fastfb.worlds import restore_world
+
+
+def load(path: PathLike) -> Model:
+    """Open and validate a model that `Model.save` or `fastfb train` wrote."""
+    with open_archive(path, "model") as archive:
+        domain = Domain.restore(archive)
+        one_of("recipe", archive.facts["recipe"], ["fast"])
+        world, training = restore_world(archive, domain), dict(archive.facts["training"])
+        return FastModel.restore(archive, domain, world=world, training=training)

@@ -1,0 +1,132 @@
+"""Policy improvement on an operator: the zero-shot paper's equation 4, repeated until nothing changes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from fastfb.kernels import bellman
+from fastfb.kernels.jit import Array
+from fastfb.models.embedding import Embedding
+from fastfb.models.network import preferences
+from fastfb.models.problem import Attempt, Problem
+from fastfb.operators import Operator
+from fastfb.policies import Policy, TablePolicy
+
+WARM_SWEEPS = 4
+MAX_SWEEPS = 3000
+# With noise, the search for a safe policy tries these multipliers in turn.
+NOISY_LADDER = (16.0, 128.0, 1024.0, 8192.0, 65536.0)
+# The expected steps inside constraints that a policy accepts before it gives up.
+PERSISTENCE, CAUTION = 8.0, 0.5
+
+
+def optimise(
+    operator: Operator, rewards: Array, carry: Array, values: Array, table: Array, order: Array | None, tolerance: float
+) -> None:
+    """Improve `values` and `table` in place. Without an order, values spread outward from the rewarding anchors."""
+    urgent = len(table)
+    if order is None:
+        rewarding = rewards[:, 0] > 0
+        order = np.concatenate([np.flatnonzero(rewarding), np.flatnonzero(~rewarding)], dtype=np.int32)
+        urgent = int(np.count_nonzero(rewarding))
+    backups = MAX_SWEEPS * len(table)
+    bellman.improve(operator.rows, *operator.sources, rewards, carry, values, table, order, urgent, backups, tolerance)
+
+
+class PlannerProblem(Problem):
+    """Optimal policies for an operator, starting from the network's if there is one."""
+
+    optimal = True
+
+    def __init__(self, embedding: Embedding, weights: Mapping[str, Array] | None = None) -> None:
+        self.embedding, self.weights = embedding, weights
+        self.task, self.starts, self.tolerance = embedding.task, embedding.starts, embedding.tolerance
+        self.engine = "network, then improvement" if weights else "planning from scratch"
+        self._latest: Array | None = None
+
+    def _first_guess(self, multiplier: float) -> Array | None:
+        if self._latest is None and self.weights:
+            liked = preferences(self.weights, self.embedding, [min(multiplier, 30.0)])[0]
+            return np.where(self.embedding.operator.known, liked, -np.inf).argmax(axis=1).astype(np.int8)
+        return self._latest
+
+    def _plan(self, multiplier: float, payoff: float, guess: Array | None) -> Policy:
+        """The best policy when the goal is worth `payoff`, which sets the discount to 1 - 1 / payoff."""
+        embedding, operator = self.embedding, self.embedding.operator
+        reward = payoff * embedding.goal - multiplier * embedding.cost
+        carry = (1.0 - 1.0 / payoff) * embedding.going_on
+        # Values start low, at those of staying put: high ones would sink only by one discount per lap of a loop.
+        values = np.minimum(reward, reward / (1.0 - carry))
+        table = (operator.idle if guess is None else guess).copy()
+        order = None if guess is None else embedding.sweep(table, reward[None], carry[None], values[None], WARM_SWEEPS)
+        steps_of_error = 1e-2 if embedding.motion is not None else 0.0 if embedding.sure else 1e-7
+        optimise(operator, reward[:, None], carry, values, table, order, max(steps_of_error / payoff, 1e-13))
+        self._latest = table
+        if embedding.motion is not None:
+            return embedding.greedy(operator.expected_next(values))
+        # Where there is nothing to gain, wait rather than wander.
+        np.copyto(table, operator.idle, where=(values == 0.0) & operator.can_wait)
+        return TablePolicy(self.task.domain, table)
+
+    def _attempt(self, multiplier: float, payoff: float) -> Attempt:
+        policy = self._plan(multiplier, payoff, self._first_guess(multiplier))
+        return Attempt(multiplier, policy, self.embedding.forecast(policy))
+
+    @property
+    def _payoff(self) -> float:
+        return 1.0 / (1.0 - self.task.discount)
+
+    @cached_property
+    def _unconstrained(self) -> Attempt:
+        return self._attempt(0.0, self._payoff)
+
+    def respond(self, multipliers: Sequence[float]) -> Iterator[Attempt]:
+        for multiplier in multipliers:
+            yield self._attempt(multiplier, self._payoff) if multiplier else self._unconstrained
+
+    def stranded(self, attempt: Attempt) -> Array:
+        if self.embedding.sure or self.embedding.motion is not None:
+            return super().stranded(attempt)
+        # Slips into holes can make even the best chance a poor one.
+        return attempt.forecast.success <= 0.5 * self._unconstrained.forecast.success
+
+    def safest(self) -> Attempt:
+        return self._safest_sure() if self.embedding.sure else self.first_safe(self._noisy_attempts())
+
+    def persistent(self) -> Attempt:
+        anchors = self.embedding.operator.lattice.size
+        multiplier = 1000.0 if self.embedding.sure else NOISY_LADDER[1]
+        policy = self._plan(multiplier, multiplier * anchors, None)
+        return Attempt(multiplier, policy, self.embedding.forecast(policy))
+
+    def _noisy_attempts(self) -> Iterator[Attempt]:
+        """Risk never vanishes, so at the task's discount a large multiplier would make standing still the optimum.
+
+        Raising the discount along with the multiplier keeps the goal worth the risk.
+        """
+        yield self._unconstrained
+        for multiplier in NOISY_LADDER:
+            yield self._attempt(multiplier, self._payoff + PERSISTENCE * multiplier)
+        payoff = max(self._payoff, 10.0 * self.task.domain.horizon)
+        yield self._attempt(payoff / CAUTION, payoff)
+
+    def _safest_sure(self) -> Attempt:
+        """Shortest safe paths, then the least multiplier at which no start gains by leaving them.
+
+        The paths use a discount close to 1, so that values never underflow in a long corridor. The search is
+        Dinkelbach's: move to the multiplier at which the most profitable shortcut breaks even, and plan again.
+        """
+        payoff = 10.0 * self.embedding.operator.lattice.size
+        safe = self._attempt(2.0 * payoff, payoff)
+        assert isinstance(safe.policy, TablePolicy)
+        multiplier = 0.0
+        while True:
+            rival = self._plan(multiplier * (1 + 1e-9), self._payoff, safe.policy.table)
+            assert isinstance(rival, TablePolicy)
+            reward, cost = self.embedding.evaluate(rival.table).take(self.embedding.start_cells, axis=1)
+            tempted = (cost > 0) & (safe.forecast.cost == 0)
+            even = ((reward - safe.forecast.reward)[tempted] / cost[tempted]).max(initial=0.0)
+            if even <= multiplier * (1 + 1e-9):
+                return Attempt(multiplier, safe.policy, safe.forecast)
+            multiplier = float(even)

@@ -1,0 +1,11 @@
+"""How long jobs report to whoever is watching."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+# Called with the work done, the total, and a short note.
+Progress: TypeAlias = Callable[[int, int, str], None]
+
+
+def silent(done: int, total: int, note: str) -> None:
+    """The default: tell no one."""

@@ -1,0 +1,106 @@
+"""Batches of whole episodes on given dynamics: a world's true ones, or a model's own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from fastfb.kernels import rollouts as kernels
+from fastfb.kernels.dynamics import Motion
+from fastfb.kernels.jit import Array, in_threads
+from fastfb.operators import Operator
+from fastfb.policies import Policy
+from fastfb.seeds import draw_seed
+from fastfb.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One policy on one task, for one episode from each start."""
+
+    task: Task
+    policy: Policy
+    starts: Array  # (episodes, dims)
+
+
+@dataclass(frozen=True)
+class Rollouts:
+    """How each episode of a trial went."""
+
+    steps: Array
+    flags: Array
+    cost: Array  # discounted
+    paths: list[Array]  # the positions of each episode, if they were recorded
+
+    @property
+    def success(self) -> Array:
+        return (self.flags & kernels.GOAL) > 0
+
+    @property
+    def violation(self) -> Array:
+        return (self.flags & kernels.CONSTRAINT) > 0
+
+    @property
+    def safe_success(self) -> Array:
+        return (self.flags & (kernels.GOAL | kernels.CONSTRAINT)) == kernels.GOAL
+
+    @property
+    def left_data(self) -> Array:
+        """Imagined episodes that took an action whose outcome the data do not show."""
+        return (self.flags & kernels.UNKNOWN) > 0
+
+
+def _jobs(trials: Sequence[Trial], rng: np.random.Generator) -> tuple[kernels.Jobs, list[Any]]:
+    """One job for each deterministic policy, with a mixture's episodes dealt among its components."""
+    tasks, counts = [], [0]
+    policies: list[Policy] = []
+    for index, trial in enumerate(trials):
+        weights, components = zip(*trial.policy.components, strict=True)
+        tasks += [index] * len(components)
+        counts += [len(trial.starts)] if len(components) == 1 else rng.multinomial(len(trial.starts), weights).tolist()
+        policies += components
+    discounts = np.array([trial.task.discount for trial in trials])
+    horizon = trials[0].task.domain.horizon
+    return kernels.Jobs(np.array(tasks), np.cumsum(counts), discounts, horizon, draw_seed(rng)), policies
+
+
+def roll_out(
+    dynamics: Operator | Motion, trials: Sequence[Trial], rng: np.random.Generator, *, record: bool = False
+) -> list[Rollouts]:
+    """Run every trial in the kernels. The policies must be tables, or share one lattice of anchors."""
+    domain = trials[0].task.domain
+    jobs, policies = _jobs(trials, rng)
+    starts = np.concatenate([trial.starts for trial in trials])
+    total = len(starts)
+    out = kernels.Episodes(np.empty(total, np.int32), np.empty(total, np.uint8), np.empty(total))
+    path_shape = (total, domain.horizon + 1) if record else (0, 0)
+    if isinstance(dynamics, Operator):
+        ends = (dynamics.terminal > 0.5) * np.uint8(kernels.TERMINAL)
+        goal, constraint = np.uint8(kernels.GOAL), np.uint8(kernels.CONSTRAINT)
+        marks = np.array([ends | t.task.goal.cells * goal | t.task.constraints.cells * constraint for t in trials])
+        paths: Array = np.empty(path_shape, np.uint32)
+        tables, cells = np.array([policy.table for policy in policies]), domain.cell_numbers(starts)
+        in_threads(
+            lambda *span: kernels.roll_out_finite(dynamics.rows, tables, marks, jobs, cells, out, paths, *span),
+            total,
+            work=total * 10,
+        )
+    else:
+        records = [region.records for trial in trials for region in (trial.task.goal, trial.task.constraints)]
+        shapes, bounds = np.concatenate(records), np.cumsum([0, *map(len, records)])
+        paths = np.empty((*path_shape, domain.dims))
+        grid, preferences = policies[0].lattice.grid, np.array([policy.preferences for policy in policies])
+        in_threads(
+            lambda *span: kernels.roll_out_continuous(
+                dynamics, grid, preferences, shapes, bounds, jobs, starts, out, paths, *span
+            ),
+            total,
+            work=total * 200,
+        )
+    walked = [paths[episode, : out.steps[episode] + 1] for episode in range(len(paths))]
+    if domain.finite:
+        walked = [domain.cells.points[path] for path in walked]
+    spans = pairwise(np.cumsum([0, *(len(trial.starts) for trial in trials)]).tolist())
+    return [Rollouts(out.steps[a:b], out.flags[a:b], out.cost[a:b], walked[a:b]) for a, b in spans]

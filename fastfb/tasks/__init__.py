@@ -1,0 +1,1 @@
+"""Goals, constraints and the tasks made of them."""

@@ -1,0 +1,74 @@
+"""The fast recipe: summarise the data, then train a network on the summary."""
+
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from fastfb.data.summary import count_cells, fit_motion
+from fastfb.data.transitions import Transitions
+from fastfb.errors import InputError
+from fastfb.models.embedding import Embedding
+from fastfb.models.fast import FastModel
+from fastfb.models.network import NetworkProblem
+from fastfb.models.planner import PlannerProblem
+from fastfb.progress import Progress
+from fastfb.seeds import generator
+from fastfb.tasks.task import make_task
+from fastfb.training.latents import random_box, random_point
+from fastfb.worlds.base import World
+
+ANCHORS = (21, 21)
+VALIDATION_TASKS = 24
+VALIDATION_MULTIPLIER = 30.0
+
+
+def _validation_tasks(model: FastModel, rng: np.random.Generator) -> list[Embedding]:
+    """Random tasks that have a safe answer. They are scored by the model's forecast, so no simulator is needed."""
+    domain, embeddings = model.domain, []
+    for _ in range(8 * VALIDATION_TASKS):
+        boxes = [random_box(domain, 0.5, rng) for _ in range(rng.integers(1, 3))]
+        try:
+            embedding = model.embed(make_task(domain, random_point(domain, rng), boxes))
+            planner = PlannerProblem(embedding)
+        except InputError:  # the boxes left nowhere to start
+            continue
+        if planner.safest().merit > 0.995:
+            embeddings.append(embedding)
+        if len(embeddings) == VALIDATION_TASKS:
+            break
+    return embeddings
+
+
+def _train_network(model: FastModel, seed: int, updates: int | None, device: str, progress: Progress) -> None:
+    # torch loads only here, so that everything else starts quickly.
+    from fastfb.training.device import pick_device
+    from fastfb.training.distil import CONTINUOUS, FINITE, distil
+
+    schedule = FINITE if model.domain.finite else CONTINUOUS
+    schedule = replace(schedule, updates=updates or schedule.updates)
+    chosen = pick_device(device)
+    progress(0, schedule.updates, "")
+    validation = _validation_tasks(model, generator(seed, "validation"))
+    model.training |= {**asdict(schedule), "device": chosen.type, "curve": []}
+    for update, weights in distil(model.domain, model.operator, schedule, chosen, generator(seed, "network")):
+        model.weights, note = weights, ""
+        attempts = [next(NetworkProblem(task, weights).respond([VALIDATION_MULTIPLIER])) for task in validation]
+        if attempts:
+            score = float(np.mean([attempt.forecast.safe_success.mean() for attempt in attempts]))
+            model.training["curve"].append([update, score])
+            note = f"validation safe success {score:.1%}"
+        progress(update, schedule.updates, note)
+
+
+def train_fast(
+    data: Transitions, world: World | None, *, seed: int, updates: int | None, device: str, progress: Progress
+) -> FastModel:
+    domain = data.domain
+    if domain.finite:
+        operator, motion = count_cells(data), None
+    else:
+        operator, motion = fit_motion(data, domain.lattice(ANCHORS), generator(seed, "summary"))
+    training = {"seed": seed, "samples": data.samples, "updates": 0}
+    model = FastModel(domain=domain, world=world, training=training, operator=operator, motion=motion, weights={})
+    _train_network(model, seed, updates, device, progress)
+    return model

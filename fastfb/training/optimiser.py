@@ -1,0 +1,45 @@
+"""Adam over one flat buffer, so that a step is a few large operations however many layers there are."""
+
+import math
+
+import torch
+
+from fastfb.training.device import compute_type
+
+
+class FlatAdam:
+    """`weights` are what the network computes with: views of a copy of `master` in the compute type."""
+
+    def __init__(self, initial: dict[str, torch.Tensor], device: torch.device, betas: tuple[float, float]) -> None:
+        self.shapes, self.betas = {name: weight.shape for name, weight in initial.items()}, betas
+        self.master = torch.cat([weight.flatten() for weight in initial.values()]).to(device)
+        self.gradient, self.mean, self.square = (torch.zeros_like(self.master) for _ in range(3))
+        self.steps, self.rate = torch.zeros((), device=device), torch.zeros((), device=device)
+        self.working = self.master.to(compute_type(device), copy=True)
+        self.weights = {name: view.requires_grad_() for name, view in self.split(self.working).items()}
+        self._gradients = list(self.split(self.gradient).values())
+
+    def split(self, flat: torch.Tensor) -> dict[str, torch.Tensor]:
+        parts = flat.split([math.prod(shape) for shape in self.shapes.values()])
+        return {name: part.view(shape).detach() for (name, shape), part in zip(self.shapes.items(), parts, strict=True)}
+
+    def step(self, loss: torch.Tensor) -> None:
+        torch._foreach_copy_(self._gradients, torch.autograd.grad(loss, list(self.weights.values())))
+        self.steps += 1
+        # The kernel behind torch.optim.Adam(fused=True); the class itself imports the compiler stack, a second's work.
+        torch._fused_adam_(
+            [self.master],
+            [self.gradient],
+            [self.mean],
+            [self.square],
+            [],
+            [self.steps],
+            lr=self.rate,
+            beta1=self.betas[0],
+            beta2=self.betas[1],
+            weight_decay=0.0,
+            eps=1e-8,
+            amsgrad=False,
+            maximize=False,
+        )
+        self.working.copy_(self.master)

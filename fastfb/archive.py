@@ -50,7 +50,7 @@ class Archive:
 
     def save(self, path: PathLike, kind: str) -> None:
         header = json.dumps({"kind": kind, "version": VERSION, **self.facts}, sort_keys=True, allow_nan=False)
-        arrays = {name: np.ascontiguousarray(array) for name, array in self.arrays.items()}
+        arrays = {name: np.asarray(array, order="C") for name, array in self.arrays.items()}
         write_atomically(path, safetensors.numpy.save(arrays, {KEY: header}))
 
 

@@ -1,6 +1,6 @@
 """The names of recipes, devices and methods, apart from their code so that `--help` need not import it."""
 
-RECIPES = ("fast",)
+RECIPES = ("fast", "paper")
 DEVICES = ("auto", "cpu", "cuda")
 
 ZERO_SHOT = ("bracket", "plan", "relaxed-min-cost", "last-iterate")

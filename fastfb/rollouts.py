@@ -1,6 +1,6 @@
 """Batches of whole episodes on given dynamics: a world's true ones, or a model's own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -104,3 +104,33 @@ def roll_out(
         walked = [domain.cells.points[path] for path in walked]
     spans = pairwise(np.cumsum([0, *(len(trial.starts) for trial in trials)]).tolist())
     return [Rollouts(out.steps[a:b], out.flags[a:b], out.cost[a:b], walked[a:b]) for a, b in spans]
+
+
+def roll_out_stepwise(trial: Trial, step: Callable[[Array, Array], tuple[Array, Array]], record: bool) -> Rollouts:
+    """Run any policy on any simulator, one step at a time.
+
+    `step(rows, actions)` advances those episodes, and gives their positions and whether each has ended.
+    """
+    task, count = trial.task, len(trial.starts)
+    steps, flags, cost = np.zeros(count, np.int32), np.zeros(count, np.uint8), np.zeros(count)
+    positions, rows, ended = trial.starts.copy(), np.arange(count), np.zeros(count, np.bool_)
+    mixed, history = len(trial.policy.components) > 1, []
+    trial.policy.reset()
+    for time in range(task.domain.horizon + 1):
+        if record:
+            history.append(positions.copy())
+        inside, arrived = task.constraints.contains(positions[rows]), task.goal.contains(positions[rows])
+        flags[rows] |= (inside * kernels.CONSTRAINT | arrived * kernels.GOAL | ended * kernels.TERMINAL).astype(
+            np.uint8
+        )
+        cost[rows] += inside * task.discount**time
+        steps[rows] = time
+        rows = rows[~(arrived | ended)]
+        if not len(rows) or time == task.domain.horizon:
+            break
+        # A mixture tells its episodes apart by their rows, so it has to see them all.
+        actions = trial.policy.act(positions)[rows] if mixed else trial.policy.act(positions[rows])
+        positions[rows], ended = step(rows, actions)
+    trial.policy.reset()
+    walked = np.array(history)
+    return Rollouts(steps, flags, cost, [walked[: steps[row] + 1, row] for row in range(count if record else 0)])

@@ -1,5 +1,6 @@
 """The one form in which training sees data."""
 
+import hashlib
 from dataclasses import dataclass
 
 from fastfb.domain import Domain
@@ -18,3 +19,10 @@ class Transitions:
     @property
     def samples(self) -> int:
         return len(self.actions) if self.counts is None else int(self.counts.sum())
+
+    @property
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256()
+        for array in (self.states, self.actions, self.arrivals, self.terminated, self.counts):
+            digest.update(b"" if array is None else array.tobytes())
+        return digest.hexdigest()[:12]

@@ -6,6 +6,7 @@ from fastfb.errors import one_of
 from fastfb.files import PathLike
 from fastfb.models.base import Model
 from fastfb.models.fast import FastModel
+from fastfb.names import RECIPES
 from fastfb.worlds import restore_world
 
 
@@ -13,6 +14,9 @@ def load(path: PathLike) -> Model:
     """Open and validate a model that `Model.save` or `fastfb train` wrote."""
     with open_archive(path, "model") as archive:
         domain = Domain.restore(archive)
-        one_of("recipe", archive.facts["recipe"], ["fast"])
         world, training = restore_world(archive, domain), dict(archive.facts["training"])
+        if one_of("recipe", archive.facts["recipe"], RECIPES) == "paper":
+            from fastfb.models.paper import PaperModel  # it brings torch
+
+            return PaperModel.restore(archive, domain, world=world, training=training)
         return FastModel.restore(archive, domain, world=world, training=training)

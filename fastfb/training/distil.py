@@ -94,7 +94,7 @@ def distil(
     for update, (inputs, gaps) in zip(range(1, schedule.updates + 1), batches, strict=False):
         done = (update - 0.5) / schedule.updates
         adam.rate.fill_(schedule.rate * min(done / WARM_UP, (1 - done) / (1 - WARM_UP)))
-        adam.step(loss(forward(adam.weights, inputs), gaps, schedule.sharpness))
+        adam.step([loss(forward(adam.weights, inputs), gaps, schedule.sharpness)])
         if update * REPORTS % schedule.updates < REPORTS:
             if not adam.master.isfinite().all():
                 raise InputError(f"training diverged before update {update:,}; try another seed")

@@ -1,12 +1,13 @@
 """The fast recipe: summarise the data, then train a network on the summary."""
 
 from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 
 from fastfb.data.summary import count_cells, fit_motion
 from fastfb.data.transitions import Transitions
-from fastfb.errors import InputError
+from fastfb.errors import InputError, one_of, whole_number
 from fastfb.models.embedding import Embedding
 from fastfb.models.fast import FastModel
 from fastfb.models.network import NetworkProblem
@@ -15,6 +16,7 @@ from fastfb.progress import Progress
 from fastfb.seeds import generator
 from fastfb.tasks.task import make_task
 from fastfb.training.latents import random_box, random_point
+from fastfb.training.settings import LIMITS
 from fastfb.worlds.base import World
 
 ANCHORS = (21, 21)
@@ -39,13 +41,13 @@ def _validation_tasks(model: FastModel, rng: np.random.Generator) -> list[Embedd
     return embeddings
 
 
-def _train_network(model: FastModel, seed: int, updates: int | None, device: str, progress: Progress) -> None:
+def _train_network(model: FastModel, seed: int, settings: dict[str, Any], device: str, progress: Progress) -> None:
     # torch loads only here, so that everything else starts quickly.
     from fastfb.training.device import pick_device
     from fastfb.training.distil import CONTINUOUS, FINITE, distil
 
     schedule = FINITE if model.domain.finite else CONTINUOUS
-    schedule = replace(schedule, updates=updates or schedule.updates)
+    schedule = replace(schedule, **settings)
     chosen = pick_device(device)
     progress(0, schedule.updates, "")
     validation = _validation_tasks(model, generator(seed, "validation"))
@@ -61,8 +63,11 @@ def _train_network(model: FastModel, seed: int, updates: int | None, device: str
 
 
 def train_fast(
-    data: Transitions, world: World | None, *, seed: int, updates: int | None, device: str, progress: Progress
+    data: Transitions, world: World | None, seed: int, settings: dict[str, Any], device: str, progress: Progress
 ) -> FastModel:
+    for name in settings:
+        one_of("setting of the fast recipe", name, ("updates", "width"))
+    settings = {name: whole_number(name, value, most=LIMITS[name]) for name, value in settings.items()}
     domain = data.domain
     if domain.finite:
         operator, motion = count_cells(data), None
@@ -70,5 +75,5 @@ def train_fast(
         operator, motion = fit_motion(data, domain.lattice(ANCHORS), generator(seed, "summary"))
     training = {"seed": seed, "samples": data.samples, "updates": 0}
     model = FastModel(domain=domain, world=world, training=training, operator=operator, motion=motion, weights={})
-    _train_network(model, seed, updates, device, progress)
+    _train_network(model, seed, settings, device, progress)
     return model

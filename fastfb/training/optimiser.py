@@ -1,6 +1,7 @@
 """Adam over one flat buffer, so that a step is a few large operations however many layers there are."""
 
 import math
+from collections.abc import Sequence
 
 import torch
 
@@ -23,8 +24,9 @@ class FlatAdam:
         parts = flat.split([math.prod(shape) for shape in self.shapes.values()])
         return {name: part.view(shape).detach() for (name, shape), part in zip(self.shapes.items(), parts, strict=True)}
 
-    def step(self, loss: torch.Tensor) -> None:
-        torch._foreach_copy_(self._gradients, torch.autograd.grad(loss, list(self.weights.values())))
+    def step(self, outputs: Sequence[torch.Tensor], slopes: Sequence[torch.Tensor] | None = None) -> None:
+        """Descend a scalar loss, or one whose gradients with respect to `outputs` are `slopes`."""
+        torch._foreach_copy_(self._gradients, torch.autograd.grad(outputs, list(self.weights.values()), slopes))
         self.steps += 1
         # The kernel behind torch.optim.Adam(fused=True); the class itself imports the compiler stack, a second's work.
         torch._fused_adam_(

@@ -1,0 +1,1 @@
+"""Benchmarks, and the plain baselines that they compare with."""

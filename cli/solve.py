@@ -99,7 +99,7 @@ def solve(
         raise InputError("solve takes one --model")
     if method is not None:
         one_of("method", method, METHODS)
-    from fastfb.tasks.task import make_task
+    from fastfb.tasks.checking import make_task
 
     (model,) = options.open_models(paths, world, lambda domain: make_task(domain, **request))
     began = time.perf_counter()

@@ -1,7 +1,7 @@
 """What may be known about a world without stepping it: its states, actions and conventions."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,7 @@ from fastfb.kernels.jit import Array
 MAX_ANCHORS = 2**24
 MAX_ACTIONS = 127
 MAX_HORIZON = 10**8
+CELL_MASKS = ("free", "ends", "goal", "start")
 
 
 def spell(point: Any, digits: int = 9) -> str:
@@ -51,6 +52,16 @@ class Lattice:
 
 
 @dataclass(frozen=True, eq=False)
+class Table:
+    """A measurement that comes with a world, or with logged data."""
+
+    values: Array  # (..., y, x, actions or 1, size): one entry per cell, or equal tiles over a continuous world
+    skips_start: bool = False  # counted on arrivals only
+    distance: str = ""  # if set, requirements may bound the distance from `center` under this name
+    center: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
 class Domain:
     """States are the points from `low` to `high`: all of them, or the whole-numbered cells marked in `free`."""
 
@@ -62,6 +73,11 @@ class Domain:
     free: Array | None = None  # (cells,) bool; None if states are continuous
     goal_radius: tuple[float, ...] = ()  # of a point goal, per axis, if states are continuous
     compass: bool = False  # actions are left, down, right, up and stay
+    ends: Array | None = None  # (cells,) bool: arriving there ends the episode
+    goal: Array | None = None  # (cells,) bool: the goal of a task that names none
+    start: Array | None = None  # (cells,) bool: the starts of a task that names neither goal nor start
+    episodic: bool = False  # every policy ends its episodes, and measurements are undiscounted by default
+    tables: dict[str, Table] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         whole_number("the number of actions", self.actions, most=MAX_ACTIONS)
@@ -116,6 +132,12 @@ class Domain:
             raise InputError(f"{role} {spell(points[bad])} is not a cell: this world has whole-numbered positions")
         return numbers
 
+    def tiles(self, points: Array, picture: tuple[int, ...]) -> tuple[Array, ...]:
+        """Where points fall in an array indexed [..., y, x] that covers the domain."""
+        counts, spans = np.array(picture[::-1]), np.subtract(self.high, self.low) + self.finite
+        places = (points - self.low + 0.5 * self.finite) * (counts / spans)
+        return tuple(places.astype(np.int64).clip(0, counts - 1).T[::-1])
+
     def check_within(self, points: Array, role: str) -> None:
         outside = ((points < self.low) | (points > self.high)).any(axis=1)
         if outside.any():
@@ -131,25 +153,30 @@ class Domain:
             raise InputError(f"{role} {spell(points[free.argmin()])} is a wall, or a cell that the data never visit")
 
     def store(self, archive: Archive) -> None:
-        names = ("name", "low", "high", "actions", "horizon", "goal_radius", "compass")
-        archive.facts["domain"] = {name: getattr(self, name) for name in names}
-        if self.free is not None:
-            archive.arrays["domain.free"] = self.free
+        names = ("name", "low", "high", "actions", "horizon", "goal_radius", "compass", "episodic")
+        tables = [[name, table.skips_start, table.distance, table.center] for name, table in self.tables.items()]
+        archive.facts["domain"] = {name: getattr(self, name) for name in names} | {"tables": tables}
+        archive.arrays |= {f"domain.table.{name}": table.values for name, table in self.tables.items()}
+        archive.arrays |= {f"domain.{name}": mask for name in CELL_MASKS if (mask := getattr(self, name)) is not None}
 
     @classmethod
     def restore(cls, archive: Archive) -> "Domain":
-        facts = archive.facts["domain"]
-        low, high, radius = (
-            tuple(finite_number(name, value) for value in facts[name]) for name in ("low", "high", "goal_radius")
-        )
-        free = None if radius else archive.array("domain.free", np.bool_, None)
-        domain = cls(
-            str(facts["name"]), low, high, facts["actions"], facts["horizon"], free, radius, bool(facts["compass"])
-        )
-        if free is None:
-            sound = len(low) == len(high) == len(radius) and min(radius) > 0 and np.less(low, high).all()
+        facts = dict(archive.facts["domain"])
+        for name in ("low", "high", "goal_radius"):
+            facts[name] = tuple(finite_number(name, value) for value in facts[name])
+        axes = [None] * (len(facts["low"]) + 2)
+        facts["tables"] = {
+            name: Table(archive.array(f"domain.table.{name}", np.float64, *axes), skips, distance, tuple(center))
+            for name, skips, distance, center in facts["tables"]
+        }
+        stored = [name for name in CELL_MASKS if f"domain.{name}" in archive.arrays]
+        masks = {name: archive.array(f"domain.{name}", np.bool_, None) for name in stored}
+        domain = cls(**facts | masks | {"name": str(facts["name"])})
+        if domain.finite:
+            sound = domain.dims > 0 and all(len(mask) == domain.cells.size for mask in masks.values())
         else:
-            sound = len(low) > 0 and len(free) == domain.cells.size
+            sound = len(domain.goal_radius) == domain.dims and min(domain.goal_radius) > 0
+            sound = sound and all(low < high for low, high in zip(domain.low, domain.high, strict=True))
         if not sound:
             raise ValueError("the bounds of its states are inconsistent")
         return domain

@@ -3,10 +3,18 @@
 RECIPES = ("fast", "paper")
 DEVICES = ("auto", "cpu", "cuda")
 
-ZERO_SHOT = ("bracket", "plan", "relaxed-min-cost", "last-iterate")
+ZERO_SHOT = ("bracket", "plan", "gpi", "relaxed-min-cost", "last-iterate", "columns", "appropo")
 # How each of the others is labelled wherever it appears.
-USES_THE_WORLD = {"exact": "true dynamics"}
+USES_THE_WORLD = {
+    "exact": "true dynamics",
+    "privileged": "true dynamics",
+    "appropo-exact": "true dynamics",
+    "appropo-a2c": "real samples",
+    "rcpo": "real samples",
+}
 METHODS = (*ZERO_SHOT, *USES_THE_WORLD)
+# The rest know only a goal and a budget.
+HONOUR_REQUIREMENTS = ("columns", "appropo", "appropo-exact", "appropo-a2c", "rcpo", "exact")
 
 
 def label(method: str) -> str:

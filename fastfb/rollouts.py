@@ -62,7 +62,7 @@ def _jobs(trials: Sequence[Trial], rng: np.random.Generator) -> tuple[kernels.Jo
         counts += [len(trial.starts)] if len(components) == 1 else rng.multinomial(len(trial.starts), weights).tolist()
         policies += components
     discounts = np.array([trial.task.discount for trial in trials])
-    horizon = trials[0].task.domain.horizon
+    horizon = max(trial.task.horizon for trial in trials)
     return kernels.Jobs(np.array(tasks), np.cumsum(counts), discounts, horizon, draw_seed(rng)), policies
 
 
@@ -75,7 +75,7 @@ def roll_out(
     starts = np.concatenate([trial.starts for trial in trials])
     total = len(starts)
     out = kernels.Episodes(np.empty(total, np.int32), np.empty(total, np.uint8), np.empty(total))
-    path_shape = (total, domain.horizon + 1) if record else (0, 0)
+    path_shape = (total, jobs.horizon + 1) if record else (0, 0)
     if isinstance(dynamics, Operator):
         ends = (dynamics.terminal > 0.5) * np.uint8(kernels.TERMINAL)
         goal, constraint = np.uint8(kernels.GOAL), np.uint8(kernels.CONSTRAINT)
@@ -116,7 +116,7 @@ def roll_out_stepwise(trial: Trial, step: Callable[[Array, Array], tuple[Array, 
     positions, rows, ended = trial.starts.copy(), np.arange(count), np.zeros(count, np.bool_)
     mixed, history = len(trial.policy.components) > 1, []
     trial.policy.reset()
-    for time in range(task.domain.horizon + 1):
+    for time in range(task.horizon + 1):
         if record:
             history.append(positions.copy())
         inside, arrived = task.constraints.contains(positions[rows]), task.goal.contains(positions[rows])
@@ -126,7 +126,7 @@ def roll_out_stepwise(trial: Trial, step: Callable[[Array, Array], tuple[Array, 
         cost[rows] += inside * task.discount**time
         steps[rows] = time
         rows = rows[~(arrived | ended)]
-        if not len(rows) or time == task.domain.horizon:
+        if not len(rows) or time == task.horizon:
             break
         # A mixture tells its episodes apart by their rows, so it has to see them all.
         actions = trial.policy.act(positions)[rows] if mixed else trial.policy.act(positions[rows])
@@ -134,3 +134,12 @@ def roll_out_stepwise(trial: Trial, step: Callable[[Array, Array], tuple[Array, 
     trial.policy.reset()
     walked = np.array(history)
     return Rollouts(steps, flags, cost, [walked[: steps[row] + 1, row] for row in range(count if record else 0)])
+
+
+def path_sums(trial: Trial, episodes: Rollouts) -> Array:
+    """The mean discounted sum of each of the task's measurements, end to end, along a deterministic policy's paths."""
+    task, states = trial.task, np.concatenate(episodes.paths)
+    times = np.concatenate([np.arange(len(path)) for path in episodes.paths])
+    weights, actions = task.discount**times / len(episodes.paths), trial.policy.act(states)
+    parts = task.measurements.values()
+    return np.concatenate([(weights * (times >= part.skips_start)) @ part.at(states, actions) for part in parts])

@@ -10,10 +10,10 @@ from fastfb.domain import Domain
 from fastfb.files import PathLike
 from fastfb.kernels.jit import Array
 from fastfb.policies import Policy, mix, restore_policy
+from fastfb.tasks.storage import restore_task, store_task
 from fastfb.tasks.task import Task
 
 FACTS = (
-    "feasible",
     "reason",
     "method",
     "engine",
@@ -24,6 +24,11 @@ FACTS = (
     "predicted_success",
     "predicted_violation",
     "predicted_uncovered",
+    "measurements",
+    "requirements",
+    "objective",
+    "samples",
+    "status",
     "seed",
 )
 
@@ -34,19 +39,29 @@ class Solution:
 
     task: Task = field(repr=False)
     policy: Policy = field(repr=False)
-    feasible: bool  # the goal is reached from every start, within the budget
-    reason: str  # why not; empty if feasible
+    status: str  # "met", "infeasible", or "not found" if the method missed without proving that nothing can succeed
+    reason: str  # why the task was not met; empty if it was
     method: str
     engine: str  # what made the policies: the network, planning, or both
     zero_shot: bool  # false if the method used the simulator or its true dynamics
     multiplier: float
     predicted_reward: float
     predicted_cost: float
-    predicted_success: float
-    predicted_violation: float
-    predicted_uncovered: float  # the chance of depending on a state or action that the data do not cover
+    predicted_success: float | None  # None if there is no goal, or the method has no forecast of it
+    predicted_violation: float | None
+    predicted_uncovered: float | None  # the chance of needing a state or action that the data do not cover
     cut_off: Array = field(repr=False)  # (k, dims) starts from which the policy does not reach the goal
+    measurements: dict[str, Any] = field(default_factory=dict, repr=False)  # forecast long-run values, by name
+    requirements: dict[str, bool] = field(default_factory=dict)  # whether each is met
+    objective: str | None = None  # the measurement that was maximized
+    samples: int = 0  # simulator steps that the solve took
     seed: int = field(repr=False)
+    history: Array | None = field(default=None, repr=False)  # sampling methods: rows of samples, then measurements
+
+    @property
+    def feasible(self) -> bool:
+        """The requirements hold, and any goal is reached from every start within the budget."""
+        return self.status == "met"
 
     @property
     def mixture(self) -> list[tuple[float, Policy]]:
@@ -55,12 +70,15 @@ class Solution:
 
     def facts(self) -> dict[str, Any]:
         """The verdict and forecasts, as JSON values."""
-        return {name: getattr(self, name) for name in FACTS} | {"weights": [weight for weight, _ in self.mixture]}
+        facts = {"feasible": self.feasible} | {name: getattr(self, name) for name in FACTS}
+        return facts | {"weights": [weight for weight, _ in self.mixture]}
 
     def save(self, path: PathLike) -> None:
         archive = Archive({"solution": self.facts()}, {"cut_off": self.cut_off})
+        if self.history is not None:
+            archive.arrays["history"] = self.history
         self.task.domain.store(archive)
-        self.task.store(archive)
+        store_task(self.task, archive)
         for index, (_, policy) in enumerate(self.mixture):
             policy.store(archive, f"policy.{index}")
         archive.save(path, "solution")
@@ -71,12 +89,14 @@ def load_solution(path: PathLike) -> Solution:
     with open_archive(path, "solution") as archive:
         domain, facts = Domain.restore(archive), dict(archive.facts["solution"])
         weights = facts.pop("weights")
+        del facts["feasible"]
         if min(weights) < 0 or not np.isclose(sum(weights), 1):
             raise ValueError("the weights of its policies do not sum to 1")
         weighted = [(weight, restore_policy(archive, f"policy.{i}", domain)) for i, weight in enumerate(weights)]
         return Solution(
-            task=Task.restore(archive, domain),
+            task=restore_task(archive, domain),
             policy=mix(weighted, facts["seed"]),
             cut_off=archive.array("cut_off", np.float64, None, domain.dims),
+            history=archive.arrays.get("history"),
             **facts,
         )

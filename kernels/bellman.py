@@ -184,3 +184,21 @@ def list_sources(rows: Rows, begin: Array, sources: Array) -> None:
         if counting:
             for state in range(states):
                 begin[state + 1] += begin[state]
+
+
+@kernel
+def occupy_within(rows: Rows, policy: Array, carry: Array, starts: Array, occupancy: Array, horizon: int) -> None:
+    """Add to `occupancy` the expected visits to each state in steps 0 to `horizon`, from the distribution `starts`."""
+    now, later = starts.copy(), np.zeros(len(policy))
+    for _ in range(horizon + 1):
+        remaining = 0.0
+        for state in range(len(policy)):
+            occupancy[state] += now[state]
+            row, onward = state * rows.actions + policy[state], now[state] * carry[state]
+            for entry in range(rows.begin[row], rows.begin[row + 1]):
+                later[rows.successor[entry]] += onward * rows.probability[entry]
+            remaining += onward
+            now[state] = 0.0
+        now, later = later, now
+        if remaining < 1e-14:
+            break

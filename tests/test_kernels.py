@@ -12,7 +12,7 @@ from fastfb.models.planner import optimise
 from fastfb.operators import Operator
 from fastfb.policies import AnchorPolicy, TablePolicy
 from fastfb.rollouts import Trial, roll_out_stepwise
-from fastfb.tasks.task import make_task
+from fastfb.tasks.checking import make_task
 from fastfb.training.distil import optimal_gaps
 from fastfb.worlds import make_world
 from tests import references

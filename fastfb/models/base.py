@@ -1,6 +1,7 @@
 """What every pretrained model offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -9,10 +10,12 @@ from fastfb.domain import Domain, Lattice
 from fastfb.errors import InputError
 from fastfb.files import PathLike
 from fastfb.kernels.jit import Array
+from fastfb.models.oracle import Oracle
 from fastfb.models.problem import Problem
 from fastfb.solution import Solution
 from fastfb.solvers import solve
-from fastfb.tasks.task import Task, make_task
+from fastfb.tasks.checking import make_task
+from fastfb.tasks.task import Task
 from fastfb.worlds.base import World
 
 
@@ -36,16 +39,26 @@ class Model(ABC):
         start: Any = None,
         budget: float = 0.0,
         discount: float | None = None,
+        measurements: Mapping[str, Any] | None = None,
+        require: Any = (),
+        maximize: str | None = None,
         method: str | None = None,
         improve: bool = True,
         seed: int = 0,
     ) -> Solution:
         """A policy that reaches `goal` while its discounted steps inside `constraints` stay within `budget`.
 
+        `require` bounds the long-run sums of the world's or your own `measurements`, and `maximize` names one of them.
+
         An impossible task is not an error: the solution then has `feasible` false, a `reason`, and the best attempt.
         """
-        task = make_task(self.domain, goal, constraints, start=start, budget=budget, discount=discount)
+        extras: dict[str, Any] = {"measurements": measurements, "require": require, "maximize": maximize}
+        task = self.task(goal, constraints, start=start, budget=budget, discount=discount, **extras)
         return solve(self, task, method=method, improve=improve, seed=seed)
+
+    def task(self, goal: Any = None, constraints: Any = (), **more: Any) -> Task:
+        """A checked task, from the arguments of `solve`."""
+        return make_task(self.domain, goal, constraints, **more)
 
     def simulator(self, purpose: str) -> World:
         if self.world is None:
@@ -63,6 +76,10 @@ class Model(ABC):
     @abstractmethod
     def problem(self, task: Task, *, improve: bool, seed: int) -> Problem:
         """Embed a task."""
+
+    @abstractmethod
+    def oracle(self, task: Task, *, improve: bool, seed: int) -> Oracle:
+        """Embed a task's measurements."""
 
     @abstractmethod
     def value_map(self, solution: Solution) -> tuple[Lattice, Array]:

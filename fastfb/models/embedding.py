@@ -36,15 +36,9 @@ class Embedding:
         self.sure = operator.deterministic and motion is None and task.domain.horizon >= operator.live_states
 
     @cached_property
-    def start_cells(self) -> Array:
-        cells = self.task.start_cells
-        live = cells[self.operator.terminal[cells] < 1]
-        return live if self.task.start is None and len(live) else cells
-
-    @cached_property
     def starts(self) -> Array:
         if self.motion is None:
-            return self.operator.lattice.points.take(self.start_cells, axis=0)
+            return self.operator.lattice.points.take(self.task.start_cells, axis=0)
         return self.task.sample_starts(IMAGINED_EPISODES, generator(self.seed, "imagined starts"))
 
     def greedy(self, preferences: Array) -> Policy:
@@ -88,7 +82,7 @@ class Embedding:
             horizon = self.task.domain.horizon
             bellman.evaluate_within(self.operator.rows, policy.table, rewards[2:], carries[2:], chances, horizon)
             values = np.concatenate([self.evaluate(policy.table), chances])
-        return Forecast(*values.take(self.start_cells, axis=1))
+        return Forecast(*values.take(self.task.start_cells, axis=1))
 
     def _imagine(self, policy: Policy) -> Forecast:
         """Episodes on the model's own motion: hats blur the edges of constraints, so the operator overstates risk."""

@@ -14,6 +14,7 @@ from fastfb.kernels.jit import Array
 from fastfb.models.base import Model
 from fastfb.models.embedding import Embedding
 from fastfb.models.network import NetworkProblem, layer_shapes
+from fastfb.models.oracle import Oracle
 from fastfb.models.planner import PlannerProblem
 from fastfb.models.problem import Problem
 from fastfb.operators import Operator
@@ -39,6 +40,13 @@ class FastModel(Model):
         if not self.weights:
             raise InputError("this model has no network and only plans, so improvement cannot be turned off")
         return NetworkProblem(self.embed(task, seed), self.weights)
+
+    def oracle(self, task: Task, *, improve: bool, seed: int) -> Oracle:
+        from fastfb.models.operator_oracle import OperatorOracle  # it brings SciPy
+
+        if not improve:
+            raise InputError("the network alone knows only goals and constraints, so this task needs improvement")
+        return OperatorOracle(self.embed(task, seed))
 
     def value_map(self, solution: Solution) -> tuple[Lattice, Array]:
         lattice, embedding = self.operator.lattice, self.embed(solution.task)

@@ -47,6 +47,9 @@ class PaperModel(Model):
     def problem(self, task: Task, *, improve: bool, seed: int) -> Problem:
         raise NotImplementedError
 
+    def oracle(self, task, *, improve, seed):
+        raise NotImplementedError
+
     def value_map(self, solution: Solution) -> tuple[Lattice, Array]:
         raise NotImplementedError
 

@@ -22,7 +22,14 @@ PERSISTENCE, CAUTION = 8.0, 0.5
 
 
 def optimise(
-    operator: Operator, rewards: Array, carry: Array, values: Array, table: Array, order: Array | None, tolerance: float
+    operator: Operator,
+    rewards: Array,
+    carry: Array,
+    values: Array,
+    table: Array,
+    order: Array | None,
+    tolerance: float,
+    sweeps: int = MAX_SWEEPS,
 ) -> None:
     """Improve `values` and `table` in place. Without an order, values spread outward from the rewarding anchors."""
     urgent = len(table)
@@ -30,7 +37,7 @@ def optimise(
         rewarding = rewards[:, 0] > 0
         order = np.concatenate([np.flatnonzero(rewarding), np.flatnonzero(~rewarding)], dtype=np.int32)
         urgent = int(np.count_nonzero(rewarding))
-    backups = MAX_SWEEPS * len(table)
+    backups = sweeps * len(table)
     bellman.improve(operator.rows, *operator.sources, rewards, carry, values, table, order, urgent, backups, tolerance)
 
 
@@ -124,7 +131,7 @@ class PlannerProblem(Problem):
         while True:
             rival = self._plan(multiplier * (1 + 1e-9), self._payoff, safe.policy.table)
             assert isinstance(rival, TablePolicy)
-            reward, cost = self.embedding.evaluate(rival.table).take(self.embedding.start_cells, axis=1)
+            reward, cost = self.embedding.evaluate(rival.table).take(self.task.start_cells, axis=1)
             tempted = (cost > 0) & (safe.forecast.cost == 0)
             even = ((reward - safe.forecast.reward)[tempted] / cost[tempted]).max(initial=0.0)
             if even <= multiplier * (1 + 1e-9):

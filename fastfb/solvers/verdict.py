@@ -83,27 +83,39 @@ def _explain_cost(problem: Problem, choice: Choice) -> str:
     return f"the multiplier chosen leaves the policy over budget {task.budget:g}: {risk}"
 
 
-def judge(problem: Problem, choice: Choice, *, method: str, zero_shot: bool, seed: int) -> Solution:
-    cost, violation = choice.expect("cost"), choice.expect("violation")
+def stranding(problem: Problem, choice: Choice) -> tuple[str, Array]:
+    """Why the choice gives up on some starts, or nothing if it does not; and those starts."""
     abandonment = choice.abandonment(problem)
-    stranded = (abandonment > 0) & (mean(abandonment) > problem.tolerance)
+    if mean(abandonment) <= problem.tolerance:
+        return "", problem.starts[:0].copy()
+    starts = problem.starts[abandonment > 0]
+    return _explain_stranding(problem, choice, abandonment > 0), starts if problem.task.start is None else np.unique(
+        starts, axis=0
+    )
+
+
+def judge(problem: Problem, choice: Choice, *, method: str, zero_shot: bool, seed: int) -> Solution:
+    reward, cost, violation = map(choice.expect, ("reward", "cost", "violation"))
+    stranded, cut_off = stranding(problem, choice)
     reasons = [] if problem.within_budget(cost, violation) else [_explain_cost(problem, choice)]
-    if stranded.any():
-        reasons.append(_explain_stranding(problem, choice, stranded))
+    if stranded:
+        reasons.append(stranded)
     return Solution(
         task=problem.task,
         policy=mix([(weight, attempt.policy) for weight, attempt in choice.weighted], seed),
-        feasible=not reasons,
+        status="met" if not reasons else "infeasible" if choice.conclusive and problem.optimal else "not found",
         reason="; ".join(reasons),
         method=method,
         engine=problem.engine,
         zero_shot=zero_shot,
         multiplier=choice.multiplier,
-        predicted_reward=choice.expect("reward"),
+        predicted_reward=reward,
         predicted_cost=cost,
         predicted_success=choice.expect("success"),
         predicted_violation=violation,
         predicted_uncovered=choice.expect("left_data"),
-        cut_off=problem.starts[stranded] if problem.task.start is None else np.unique(problem.starts[stranded], axis=0),
+        cut_off=cut_off,
+        measurements={problem.task.goal_name: reward, "cost": cost},
+        objective=problem.task.goal_name,
         seed=seed,
     )

@@ -5,8 +5,9 @@ import numpy as np
 from fastfb.domain import Domain
 from fastfb.errors import InputError, whole_number
 from fastfb.seeds import generator
+from fastfb.tasks.checking import make_task
 from fastfb.tasks.regions import Box
-from fastfb.tasks.task import Task, box_distances, make_task
+from fastfb.tasks.task import Task, box_distances
 
 # In tenths of the world's side, which are the cells of the discrete world.
 SIDES = (1, 6)

@@ -1,44 +1,90 @@
-"""A goal task: where to go, what to avoid, and from where."""
+"""A task: where to go, what to avoid, from where, and what else is required."""
 
-import numbers
-from dataclasses import dataclass, fields
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from fastfb.archive import Archive
 from fastfb.domain import Domain
-from fastfb.errors import InputError, brief, finite_number
+from fastfb.errors import InputError
 from fastfb.kernels.jit import Array
-from fastfb.tasks.regions import SHAPES, Mask, Region, Shape, checked_goal, checked_shape
+from fastfb.tasks.measurements import Measurement, indicator, tabulated
+from fastfb.tasks.regions import Region
+from fastfb.tasks.requirements import Requirement
+from fastfb.tasks.sets import Bounds
 
 DEFAULT_DISCOUNT = 0.99
-MAX_DISCOUNT = 1 - 1e-6
-MAX_CONSTRAINTS = 100_000
+# Without a goal, episodes run until the discount has shrunk to this.
+NEGLIGIBLE_WEIGHT = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
     """A checked task. `make_task` builds one from what users type."""
 
-    goal: Region
+    goal: Region  # may be empty if there are requirements
     constraints: Region
     start: Array | None = None  # (k, dims), equally likely; None: anywhere outside the goal and the constraints
     budget: float = 0.0
     discount: float = DEFAULT_DISCOUNT
     start_margin: float = 0.0  # how far continuous starts keep from box constraints
+    own_measurements: Mapping[str, Measurement] = field(default_factory=dict)
+    requirements: tuple[Requirement, ...] = ()
+    maximize: str | None = None
+    name: str = ""
 
     @property
     def domain(self) -> Domain:
         return self.goal.domain
+
+    @property
+    def plain(self) -> bool:
+        """Whether it asks for no more than a goal within a budget."""
+        return not self.requirements and self.maximize in (None, self.goal_name) and bool(self.goal.shapes)
+
+    @property
+    def goal_name(self) -> str:
+        return "goal" if "reward" in self.domain.tables or "reward" in self.own_measurements else "reward"
+
+    @property
+    def horizon(self) -> int:
+        if self.goal.shapes or self.domain.episodic:
+            return self.domain.horizon
+        return math.ceil(math.log(NEGLIGIBLE_WEIGHT) / math.log(self.discount))
+
+    @cached_property
+    def measurements(self) -> dict[str, Measurement]:
+        """The world's, the goal's pay, the steps inside constraints, and the user's own."""
+        found = {name: tabulated(table, self.domain) for name, table in self.domain.tables.items()}
+        if self.goal.shapes:
+            # Episodes end at the goal, so it pays at once for all the steps that would be spent there.
+            found[self.goal_name] = indicator(self.goal, 1 / (1 - self.discount))
+        if self.constraints.shapes:
+            found["cost"] = indicator(self.constraints)
+        return found | dict(self.own_measurements)
+
+    @property
+    def objective(self) -> str | None:
+        """Among policies that meet the requirements, standing still should not win."""
+        default = self.goal_name if self.goal.shapes else "reward" if "reward" in self.domain.tables else None
+        return self.maximize or default
+
+    @property
+    def all_requirements(self) -> tuple[Requirement, ...]:
+        """With the budget."""
+        budget = Requirement(f"cost<={self.budget:g}", ("cost",), Bounds(high=self.budget))
+        return (*self.requirements, budget) if self.constraints.shapes else self.requirements
 
     @cached_property
     def start_cells(self) -> Array:
         """The equally likely starts of a finite domain, as cell numbers."""
         if self.start is not None:
             return self.domain.cell_numbers(self.start)
-        cells = np.flatnonzero(~(self.goal.cells | self.constraints.cells) & np.asarray(self.domain.free))
+        live = np.asarray(self.domain.free) & (True if self.domain.ends is None else ~self.domain.ends)
+        cells = np.flatnonzero(~(self.goal.cells | self.constraints.cells) & live)
         if not len(cells):
             raise InputError("the goal and the constraints cover every free state, so there is nowhere to start")
         return cells
@@ -62,25 +108,6 @@ class Task:
                 return np.concatenate(found)
         raise InputError("the goal and the constraints cover almost every state, so give a start")
 
-    def store(self, archive: Archive) -> None:
-        archive.facts["task"] = {
-            "goal": _store_shape(self.goal.shapes[0], archive, "task.goal"),
-            "constraints": [
-                _store_shape(shape, archive, f"task.constraint.{index}")
-                for index, shape in enumerate(self.constraints.shapes)
-            ],
-            "start": None if self.start is None else self.start.tolist(),
-            "budget": self.budget,
-            "discount": self.discount,
-            "start_margin": self.start_margin,
-        }
-
-    @classmethod
-    def restore(cls, archive: Archive, domain: Domain) -> "Task":
-        facts = dict(archive.facts["task"])
-        goal = _restore_shape(facts.pop("goal"), archive)
-        return make_task(domain, goal, [_restore_shape(shape, archive) for shape in facts.pop("constraints")], **facts)
-
 
 def box_distances(low: Array, high: Array, boxes: Any) -> Array:
     """The Euclidean distance from each box (low, high) to the nearest of `boxes`."""
@@ -89,64 +116,3 @@ def box_distances(low: Array, high: Array, boxes: Any) -> Array:
         gaps = np.maximum(np.maximum(box.low - high, low - box.high), 0.0)
         least = np.minimum(least, np.einsum("ij,ij->i", gaps, gaps))
     return np.sqrt(least)
-
-
-def _store_shape(shape: Shape, archive: Archive, name: str) -> dict[str, Any]:
-    if isinstance(shape, Mask):
-        archive.arrays[name] = shape.cells
-        return {"mask": name}
-    return {type(shape).__name__.lower(): [getattr(shape, field.name) for field in fields(shape)]}
-
-
-def _restore_shape(facts: dict[str, Any], archive: Archive) -> Shape:
-    ((kind, content),) = facts.items()
-    return Mask(archive.arrays[content]) if kind == "mask" else SHAPES[kind](*content)
-
-
-def _listed(constraints: Any) -> list[Any]:
-    """Constraints as a list, also when one was given alone."""
-    if constraints is None:
-        return []
-    if isinstance(constraints, np.ndarray) and constraints.dtype == np.bool_:
-        return [constraints]
-    if isinstance(constraints, Shape | str):
-        return [constraints]
-    try:
-        listed = list(constraints)
-    except TypeError:
-        raise InputError(f"constraints must be a list of boxes or other shapes, not {brief(constraints)}") from None
-    return [listed] if listed and all(isinstance(item, numbers.Real) for item in listed) else listed
-
-
-def make_task(
-    domain: Domain,
-    goal: Any,
-    constraints: Any = (),
-    *,
-    start: Any = None,
-    budget: float = 0.0,
-    discount: float | None = None,
-    start_margin: float = 0.0,
-) -> Task:
-    """Check what the user gave against the domain."""
-    if goal is None:
-        raise InputError("a goal is needed")
-    target = Region(domain, (checked_goal(goal, domain),))
-    if domain.finite and not (target.cells & domain.free).any():
-        raise InputError("the goal holds no free cell")
-    listed = _listed(constraints)
-    if len(listed) > MAX_CONSTRAINTS:
-        raise InputError(f"a task may have {MAX_CONSTRAINTS:,} constraints, not {len(listed):,}; join them in a mask")
-    keep_out = Region(domain, tuple(checked_shape(shape, domain, "the constraint") for shape in listed))
-    if start is not None:
-        start = domain.positions(start, "the start").copy()
-        if not len(start):
-            raise InputError("the list of starts is empty")
-        domain.check_states(start, "the start")
-    budget = finite_number("the budget", budget)
-    if budget < 0:
-        raise InputError(f"the budget must not be negative, but it is {budget:g}")
-    discount = DEFAULT_DISCOUNT if discount is None else finite_number("the discount", discount)
-    if not 0 < discount <= MAX_DISCOUNT:
-        raise InputError(f"the discount of a goal task must be above 0 and at most {MAX_DISCOUNT}, not {discount:g}")
-    return Task(target, keep_out, start, budget, discount, start_margin)

@@ -14,7 +14,7 @@ from fastfb.models.network import NetworkProblem
 from fastfb.models.planner import PlannerProblem
 from fastfb.progress import Progress
 from fastfb.seeds import generator
-from fastfb.tasks.task import make_task
+from fastfb.tasks.checking import make_task
 from fastfb.training.latents import random_box, random_point
 from fastfb.training.settings import LIMITS
 from fastfb.worlds.base import World

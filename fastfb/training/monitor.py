@@ -13,7 +13,7 @@ from fastfb.operators import Operator
 from fastfb.policies import Policy
 from fastfb.rollouts import Trial, roll_out_stepwise
 from fastfb.seeds import generator
-from fastfb.tasks.task import make_task
+from fastfb.tasks.checking import make_task
 from fastfb.worlds.continuous import ContinuousWorld
 from fastfb.worlds.grid import GridWorld
 

@@ -8,8 +8,13 @@ from fastfb.errors import one_of
 from fastfb.worlds.base import World
 from fastfb.worlds.continuous import ContinuousWorld
 from fastfb.worlds.grid import GridWorld, discrete_world
+from fastfb.worlds.rover import rover_world
 
-BUILT_IN: dict[str, Callable[[], World]] = {"discrete": discrete_world, "continuous": ContinuousWorld}
+BUILT_IN: dict[str, Callable[[], World]] = {
+    "discrete": discrete_world,
+    "continuous": ContinuousWorld,
+    "rover": rover_world,
+}
 
 
 def make_world(world: str | World) -> World:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -21,8 +22,12 @@ class GridWorld(World):
     """A move into a wall or the border stays put."""
 
     domain: Domain
-    terminal: Array  # (cells,) bool
     outcomes: Array  # (actions, 5): the chance that each action makes each of the five moves
+    draws: int = 1  # per state and action, when data are collected
+
+    @property
+    def terminal(self) -> Array:
+        return np.asarray(self.domain.ends)
 
     @cached_property
     def operator(self) -> Operator:
@@ -46,12 +51,22 @@ class GridWorld(World):
         return arrivals
 
     def collect(self, rng: np.random.Generator) -> Transitions:
-        """Every action from every state where episodes go on."""
-        live = np.flatnonzero(np.asarray(self.domain.free) & ~self.terminal)
-        cells, actions = np.repeat(live, self.domain.actions), np.tile(np.arange(self.domain.actions), len(live))
-        arrivals = self.step_cells(cells, actions, rng.random(len(cells)))
-        points = self.domain.cells.points
-        return Transitions(self.domain, points[cells], actions, points[arrivals], self.terminal[arrivals])
+        """Every action from every state where episodes go on, `draws` times, with evenly spaced random numbers.
+
+        Each outcome owns an interval of those numbers, so its count follows without stepping once for each.
+        """
+        operator, points = self.operator, self.domain.cells.points
+        rows, probabilities = operator.entry_rows, operator.rows.probability
+        running = np.cumsum(probabilities)
+        upper = running - (running - probabilities)[operator.rows.begin[rows]]
+        counts = np.rint(upper * self.draws) - np.rint((upper - probabilities) * self.draws)
+        cells, actions = np.divmod(rows, self.domain.actions)
+        kept = (counts > 0) & ~self.terminal[cells]
+        arrivals = operator.rows.successor[kept]
+        repeats = counts[kept] if self.draws > 1 else None
+        return Transitions(
+            self.domain, points[cells[kept]], actions[kept], points[arrivals], self.terminal[arrivals], repeats
+        )
 
     def roll_out(self, trials: Sequence[Trial], rng: np.random.Generator, *, record: bool = False) -> list[Rollouts]:
         return roll_out(self.operator, trials, rng, record=record)
@@ -60,19 +75,25 @@ class GridWorld(World):
         return self.operator, None
 
     def store(self, archive: Archive) -> None:
-        archive.facts["world"] = {"kind": "grid"}
-        archive.arrays |= {"world.terminal": self.terminal, "world.outcomes": self.outcomes}
+        archive.facts["world"] = {"kind": "grid", "draws": self.draws}
+        archive.arrays["world.outcomes"] = self.outcomes
 
     @classmethod
     def restore(cls, archive: Archive, domain: Domain) -> "GridWorld":
         outcomes = archive.array("world.outcomes", np.float64, domain.actions, len(MOVES), below=1 + 1e-9)
-        if not (domain.finite and domain.low == (0, 0) and np.allclose(outcomes.sum(axis=1), 1)):
+        if domain.ends is None or domain.low != (0, 0) or not np.allclose(outcomes.sum(axis=1), 1):
             raise ValueError("its world is not a valid grid")
-        return cls(domain, archive.array("world.terminal", np.bool_, domain.cells.size), outcomes)
+        return cls(domain, outcomes, archive.facts["world"]["draws"])
+
+
+def grid_domain(name: str, free: Array, ends: Array, **more: Any) -> Domain:
+    """From pictures indexed [y, x]."""
+    height, width = free.shape
+    return Domain(
+        name, (0.0, 0.0), (width - 1.0, height - 1.0), free=free.ravel(), ends=ends.ravel(), compass=True, **more
+    )
 
 
 def discrete_world() -> GridWorld:
-    domain = Domain(
-        "discrete", (0.0, 0.0), (9.0, 9.0), actions=5, horizon=100, free=np.ones(100, np.bool_), compass=True
-    )
-    return GridWorld(domain, np.zeros(100, np.bool_), np.eye(5))
+    free = np.ones((10, 10), np.bool_)
+    return GridWorld(grid_domain("discrete", free, ~free, actions=5, horizon=100), np.eye(5))

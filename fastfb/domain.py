@@ -171,7 +171,8 @@ class Domain:
         }
         stored = [name for name in CELL_MASKS if f"domain.{name}" in archive.arrays]
         masks = {name: archive.array(f"domain.{name}", np.bool_, None) for name in stored}
-        domain = cls(**facts | masks | {"name": str(facts["name"])})
+        facts.update(masks, name=str(facts["name"]))
+        domain = cls(**facts)
         if domain.finite:
             sound = domain.dims > 0 and all(len(mask) == domain.cells.size for mask in masks.values())
         else:

@@ -3,7 +3,7 @@
 RECIPES = ("fast", "paper")
 DEVICES = ("auto", "cpu", "cuda")
 
-ZERO_SHOT = ("bracket", "plan", "gpi", "relaxed-min-cost", "last-iterate", "columns", "appropo")
+ZERO_SHOT = ("bracket", "plan", "average", "relaxed-min-cost", "last-iterate", "columns", "appropo")
 # How each of the others is labelled wherever it appears.
 USES_THE_WORLD = {
     "exact": "true dynamics",

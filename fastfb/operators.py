@@ -91,6 +91,10 @@ class Operator:
         bellman.list_sources(self.rows, begin, sources)
         return begin, sources[: begin[-1]]
 
+    def best_known(self, preferences: Array) -> Array:
+        """The preferred action at each anchor, among those whose outcome is known."""
+        return np.where(self.known, preferences, -np.inf).argmax(axis=1).astype(np.int8)
+
     def expected_next(self, values: Array) -> Array:
         """(anchors, actions) expectations of `values` after one step."""
         expected = np.empty(len(self._lengths))

@@ -110,5 +110,9 @@ def mix(weighted: list[tuple[float, Policy]], seed: int) -> Policy:
 def restore_policy(archive: Archive, name: str, domain: Domain) -> Policy:
     if domain.finite:
         return TablePolicy(domain, archive.array(f"{name}.table", np.int8, domain.cells.size, below=domain.actions))
+    if f"{name}.latents" in archive.arrays:
+        from fastfb.models.neural_policy import NeuralPolicy  # it brings torch
+
+        return NeuralPolicy.restore(archive, name, domain)
     preferences = archive.array(f"{name}.preferences", np.float32, *[None] * domain.dims, domain.actions)
     return AnchorPolicy(domain, domain.lattice(preferences.shape[-2::-1]), preferences.reshape(-1, domain.actions))

@@ -1,22 +1,48 @@
-"""Summarise transitions once, as the dynamics that a fast model keeps."""
+"""Summarise transitions once, as the dynamics that a model keeps."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from fastfb.archive import Archive
 from fastfb.data.transitions import Transitions
-from fastfb.domain import Lattice
+from fastfb.domain import Domain, Lattice
 from fastfb.kernels import fitting
 from fastfb.kernels.dynamics import Motion
 from fastfb.kernels.grid import nearest_anchors, spread_over_anchors
 from fastfb.kernels.jit import Array
 from fastfb.operators import Operator, offsets_of
 
+MAX_DIMS = 4
+SAMPLES_PER_ROW, MAX_PER_AXIS, MAX_CHOSEN_ANCHORS = 24, 256, 65536
 DRIFT_PASSES = 4
 RECORDED_PER_ROW = 64
 LEAST_PROBABILITY = 2e-3
 
 
-def count_cells(data: Transitions) -> Operator:
+class Dynamics(NamedTuple):
+    operator: Operator
+    motion: Motion | None  # for continuous states
+
+    def store(self, archive: Archive) -> None:
+        archive.facts["anchors"] = self.operator.lattice.shape
+        self.operator.store(archive)
+        for name in () if self.motion is None else ("drift", "recorded_begin", "recorded"):
+            archive.arrays[f"motion.{name}"] = getattr(self.motion, name)
+
+    @classmethod
+    def restore(cls, archive: Archive, domain: Domain) -> "Dynamics":
+        lattice = domain.cells if domain.finite else domain.lattice(archive.facts["anchors"])
+        operator = Operator.restore(archive, lattice, domain.actions)
+        if domain.finite:
+            return cls(operator, None)
+        drift = archive.array("motion.drift", np.float64, lattice.size, domain.actions, domain.dims)
+        recorded = archive.array("motion.recorded", np.float32, None, domain.dims)
+        begin = archive.offsets("motion.recorded_begin", lattice.size * domain.actions, len(recorded))
+        return cls(operator, _motion(operator, drift, begin, recorded))
+
+
+def _count_cells(data: Transitions) -> Operator:
     """The observed frequencies of a finite domain."""
     domain = data.domain
     cells, arrivals = domain.cell_numbers(data.states), domain.cell_numbers(data.arrivals)
@@ -48,7 +74,7 @@ def _terminal_chances(data: Transitions, lattice: Lattice) -> Array:
     return np.minimum(ended / np.maximum(arrived, 1e-9), 1.0)
 
 
-def fit_motion(data: Transitions, lattice: Lattice, rng: np.random.Generator) -> tuple[Operator, Motion]:
+def _fit_motion(data: Transitions, lattice: Lattice, rng: np.random.Generator) -> Dynamics:
     """Split continuous steps into a smooth drift and what is left over.
 
     Moving each step to its anchor, instead of spreading its start over hats too, halves the operator's blur.
@@ -71,7 +97,7 @@ def fit_motion(data: Transitions, lattice: Lattice, rng: np.random.Generator) ->
     recorded = np.arange(len(rows)) - np.repeat(begin[:-1], counts) < RECORDED_PER_ROW
     recorded_begin = offsets_of(np.minimum(counts, RECORDED_PER_ROW))
     operator = project(lattice, drift, begin, grouped, terminal)
-    return operator, _motion(operator, drift, recorded_begin, grouped[recorded])
+    return Dynamics(operator, _motion(operator, drift, recorded_begin, grouped[recorded]))
 
 
 def _motion(operator: Operator, drift: Array, begin: Array, recorded: Array) -> Motion:
@@ -79,13 +105,17 @@ def _motion(operator: Operator, drift: Array, begin: Array, recorded: Array) -> 
     return Motion(operator.lattice.grid, drift, 0.0, begin, recorded, operator.terminal > 0.95)
 
 
-def store_motion(motion: Motion, archive: Archive) -> None:
-    for name in ("drift", "recorded_begin", "recorded"):
-        archive.arrays[f"motion.{name}"] = getattr(motion, name)
+def _anchor_counts(data: Transitions) -> tuple[int, ...] | None:
+    """As many anchors as the data can fill, the same on each axis so that units do not matter."""
+    dims, filled = data.domain.dims, data.samples / (data.domain.actions * SAMPLES_PER_ROW)
+    if dims > MAX_DIMS:
+        return None
+    return data.anchors or (max(2, min(MAX_PER_AXIS, int(min(filled, MAX_CHOSEN_ANCHORS) ** (1 / dims)))),) * dims
 
 
-def restore_motion(archive: Archive, operator: Operator) -> Motion:
-    size, dims, actions = operator.lattice.size, len(operator.lattice.shape), operator.rows.actions
-    drift = archive.array("motion.drift", np.float64, size, actions, dims)
-    recorded = archive.array("motion.recorded", np.float32, None, dims)
-    return _motion(operator, drift, archive.offsets("motion.recorded_begin", size * actions, len(recorded)), recorded)
+def summarise(data: Transitions, rng: np.random.Generator) -> Dynamics | None:
+    """None if the states have too many dimensions for a grid of anchors."""
+    if data.domain.finite:
+        return Dynamics(_count_cells(data), None)
+    counts = _anchor_counts(data)
+    return None if counts is None else _fit_motion(data, data.domain.lattice(counts), rng)

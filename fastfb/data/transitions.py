@@ -15,6 +15,7 @@ class Transitions:
     arrivals: Array  # (n, dims) float64
     terminated: Array  # (n,) bool: the episode ended for good on arrival, rather than being cut short
     counts: Array | None = None  # (n,) how often each row occurred, if repeats were merged
+    anchors: tuple[int, ...] | None = None  # per axis, if the source knows what suits it
 
     @property
     def samples(self) -> int:

@@ -5,11 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+import numpy as np
+
 from fastfb.archive import Archive
+from fastfb.data.summary import Dynamics
 from fastfb.domain import Domain, Lattice
 from fastfb.errors import InputError
 from fastfb.files import PathLike
 from fastfb.kernels.jit import Array
+from fastfb.models.embedding import Embedding
 from fastfb.models.oracle import Oracle
 from fastfb.models.problem import Problem
 from fastfb.solution import Solution
@@ -26,6 +30,7 @@ class Model(ABC):
 
     domain: Domain
     world: World | None  # the source of the data; only evaluation and the methods labelled so may use it
+    dynamics: Dynamics | None  # a summary of the data; None if states have too many dimensions for one
     training: dict[str, Any] = field(default_factory=dict)  # the seed, settings and curve, as JSON values
 
     def __repr__(self) -> str:
@@ -70,20 +75,42 @@ class Model(ABC):
         self.domain.store(archive)
         if self.world is not None:
             self.world.store(archive)
+        if self.dynamics is not None:
+            self.dynamics.store(archive)
         self.store(archive)
         archive.save(path, "model")
 
+    def embedding(self, task: Task, seed: int = 0) -> Embedding:
+        """The task on the stored dynamics."""
+        if self.dynamics is None:
+            raise InputError("this needs stored dynamics, and this model's states have too many dimensions for them")
+        return Embedding(task, *self.dynamics, seed)
+
     @abstractmethod
     def problem(self, task: Task, *, improve: bool, seed: int) -> Problem:
-        """Embed a task."""
+        """A goal task, with one policy for each multiplier."""
 
-    @abstractmethod
+    def family(self, task: Task, *, improve: bool, seed: int) -> Problem:
+        """A goal task, with policies that each draw on a whole family of multipliers."""
+        raise InputError(
+            "the method average needs a model of the paper recipe; the fast recipe improves its policies anyway"
+        )
+
     def oracle(self, task: Task, *, improve: bool, seed: int) -> Oracle:
-        """Embed a task's measurements."""
+        """A task with requirements."""
+        from fastfb.models.operator_oracle import OperatorOracle  # it brings SciPy
 
-    @abstractmethod
+        if not improve:
+            raise InputError("the network alone knows only goals and constraints, so this task needs improvement")
+        return OperatorOracle(self.embedding(task, seed))
+
     def value_map(self, solution: Solution) -> tuple[Lattice, Array]:
         """The forecast of reward minus multiplier times cost, at each anchor of a lattice."""
+        embedding = self.embedding(solution.task)
+        lattice = embedding.operator.lattice
+        tables = [(weight, policy.act(lattice.points).astype(np.int8)) for weight, policy in solution.mixture]
+        reward, cost = np.sum([weight * embedding.evaluate(table) for weight, table in tables], axis=0)
+        return lattice, reward - solution.multiplier * cost
 
     @abstractmethod
     def store(self, archive: Archive) -> None:

@@ -43,9 +43,9 @@ class Embedding:
 
     def greedy(self, preferences: Array) -> Policy:
         """The policy that follows (anchors, actions) preferences among the known actions."""
-        preferences = np.where(self.operator.known, preferences, UNKNOWN_ACTION)
         if self.motion is None:
-            return TablePolicy(self.task.domain, preferences.argmax(axis=1).astype(np.int8))
+            return TablePolicy(self.task.domain, self.operator.best_known(preferences))
+        preferences = np.where(self.operator.known, preferences, UNKNOWN_ACTION)
         preferences -= preferences.max(axis=1, keepdims=True)
         return AnchorPolicy(self.task.domain, self.operator.lattice, preferences.astype(np.float32))
 

@@ -20,6 +20,8 @@ Weights: TypeAlias = Mapping[str, Tensor]
 MAX_ONE_HOT = 4096
 GAUSSIANS_PER_AXIS, GAUSSIAN_WIDTH = 21, 0.05
 BACKWARD_WIDTH = 256
+# Rows of F computed together. On a CPU, more would outgrow the cache.
+FORECAST_ROWS = {"cpu": 1024, "cuda": 2**18}
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,11 @@ class Features:
             return torch.from_numpy(self.domain.cell_numbers(points))
         span = np.subtract(self.domain.high, self.domain.low)
         return torch.from_numpy((points - self.domain.low) / np.where(span > 0, span, 1.0)).float()
+
+    def of(self, points: Array, weights: Weights) -> Tensor:
+        """(members, n, size), on the device of the weights."""
+        like = weights["F.norm.gain"]
+        return self.expand(self.code(points).to(like.device)).expand(len(like), -1, -1)
 
     def expand(self, codes: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
         if self.one_hot:
@@ -110,21 +117,37 @@ def forward_map(weights: Weights, features: Tensor, latents: Tensor) -> list[Ten
     ]
 
 
-def forecasts(weights: Weights, state_layer: Tensor, latents: Tensor, probes: Tensor) -> Tensor:
+def state_layer(weights: Weights, domain: Domain, points: Array) -> Tensor:
+    """The states' part of F's first layer, which every latent shares."""
+    parts = np.array_split(points, len(points) // FORECAST_ROWS["cpu"] + 1)
+    return torch.cat([linear(weights, "F.state", Features(domain).of(part, weights)) for part in parts], dim=1)
+
+
+def forecasts(weights: Weights, states: Tensor, latents: Tensor, probes: Tensor) -> Tensor:
     """F(s, a, z) . w for every state, latent and probe w: (heads, members, latents, states, actions, probes).
 
-    `state_layer` is `linear("F.state")` of the states, `latents` (members, k, d) and `probes` (members, p, d).
+    `states` is their `state_layer`, `latents` (members, k, d) and `probes` (members, p, d).
     Folding the probes into the last layer avoids ever forming F.
     """
     members, count, dim = latents.shape
-    first_layer = state_layer[:, None] + (latents @ weights["F.latent.weight"])[:, :, None]
+    first_layer = states[:, None] + (latents @ weights["F.latent.weight"])[:, :, None]
     values = []
     for head, hidden in enumerate(head_inputs(weights, first_layer.flatten(1, 2))):
         weight, bias = (
             (weights[f"F.out{head}.{part}"].view(members, -1, dim) @ probes.mT).view(members, rows, -1)
             for part, rows in (("weight", hidden.shape[-1]), ("bias", 1))
         )
-        values.append(
-            torch.baddbmm(bias, hidden, weight).view(members, count, state_layer.shape[1], -1, probes.shape[1])
-        )
+        values.append(torch.baddbmm(bias, hidden, weight).view(members, count, states.shape[1], -1, probes.shape[1]))
     return torch.stack(values)
+
+
+def expected(weights: Weights, states: Tensor, latents: Tensor, probes: Tensor) -> Array:
+    """`forecasts`, averaged over heads and members: (latents, states, actions, probes)."""
+    rows = FORECAST_ROWS[states.device.type]
+    blocks = [
+        torch.cat(
+            [forecasts(weights, part, some, probes).mean((0, 1)) for part in states.split(2 * rows, dim=1)], dim=1
+        )
+        for some in latents.split(max(1, rows // states.shape[1]), dim=1)
+    ]
+    return torch.cat(blocks).cpu().numpy()

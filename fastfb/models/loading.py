@@ -1,6 +1,9 @@
 """Reading model files."""
 
+from typing import Any
+
 from fastfb.archive import open_archive
+from fastfb.data.summary import Dynamics
 from fastfb.domain import Domain
 from fastfb.errors import one_of
 from fastfb.files import PathLike
@@ -14,9 +17,13 @@ def load(path: PathLike) -> Model:
     """Open and validate a model that `Model.save` or `fastfb train` wrote."""
     with open_archive(path, "model") as archive:
         domain = Domain.restore(archive)
-        world, training = restore_world(archive, domain), dict(archive.facts["training"])
+        common: dict[str, Any] = {
+            "world": restore_world(archive, domain),
+            "dynamics": Dynamics.restore(archive, domain) if domain.finite or "anchors" in archive.facts else None,
+            "training": dict(archive.facts["training"]),
+        }
         if one_of("recipe", archive.facts["recipe"], RECIPES) == "paper":
             from fastfb.models.paper import PaperModel  # it brings torch
 
-            return PaperModel.restore(archive, domain, world=world, training=training)
-        return FastModel.restore(archive, domain, world=world, training=training)
+            return PaperModel.restore(archive, domain, **common)
+        return FastModel.restore(archive, domain, **common)

@@ -14,6 +14,8 @@ from fastfb.models.embedding import Embedding
 from fastfb.models.problem import Attempt, Problem
 
 BLOCKS = 3
+# Enough for any detour in a small world, and well inside the range that training covers.
+AMPLE_MULTIPLIER = 30.0
 LADDER = (0.0, *np.geomspace(0.5, 256, 19).tolist())
 
 

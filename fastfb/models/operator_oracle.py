@@ -97,12 +97,10 @@ class OperatorOracle(TabledOracle):
         values = visits @ self.table[self.anchors, table] + self.offset
         return Column(TablePolicy(self.task.domain, table), values, float(visits @ self.embedding.lost))
 
-    def column(self, table: Array, preferences: Array | None = None) -> Column:
-        """The measurements of a policy. Between anchors it follows `preferences`."""
+    def column(self, table: Array, between: Policy | None = None) -> Column:
+        """The measurements of a policy, given by its actions at the anchors and, if states are continuous, between."""
         if (key := table.tobytes()) not in self._known:
-            self._known[key] = (
-                self._evaluated(table) if preferences is None else self._imagined(self.embedding.greedy(preferences))
-            )
+            self._known[key] = self._evaluated(table) if between is None else self._imagined(between)
             self.columns.append(self._known[key])
         return self._known[key]
 
@@ -139,4 +137,4 @@ class OperatorOracle(TabledOracle):
         self._latest = table
         if embedding.motion is None:
             return self.column(table)
-        return self.column(table, rewards + carry[:, None] * self.operator.expected_next(values))
+        return self.column(table, embedding.greedy(rewards + carry[:, None] * self.operator.expected_next(values)))

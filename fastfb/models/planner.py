@@ -1,6 +1,6 @@
 """Policy improvement on an operator: the zero-shot paper's equation 4, repeated until nothing changes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +8,6 @@ import numpy as np
 from fastfb.kernels import bellman
 from fastfb.kernels.jit import Array
 from fastfb.models.embedding import Embedding
-from fastfb.models.network import preferences
 from fastfb.models.problem import Attempt, Problem
 from fastfb.operators import Operator
 from fastfb.policies import Policy, TablePolicy
@@ -46,16 +45,16 @@ class PlannerProblem(Problem):
 
     optimal = True
 
-    def __init__(self, embedding: Embedding, weights: Mapping[str, Array] | None = None) -> None:
-        self.embedding, self.weights = embedding, weights
+    def __init__(self, embedding: Embedding, network: Callable[[float], Array] | None = None) -> None:
+        """`network` gives (anchors, actions) preferences for a multiplier."""
+        self.embedding, self.network = embedding, network
         self.task, self.starts, self.tolerance = embedding.task, embedding.starts, embedding.tolerance
-        self.engine = "network, then improvement" if weights else "planning from scratch"
+        self.engine = "network, then improvement" if network else "planning from scratch"
         self._latest: Array | None = None
 
     def _first_guess(self, multiplier: float) -> Array | None:
-        if self._latest is None and self.weights:
-            liked = preferences(self.weights, self.embedding, [min(multiplier, 30.0)])[0]
-            return np.where(self.embedding.operator.known, liked, -np.inf).argmax(axis=1).astype(np.int8)
+        if self._latest is None and self.network:
+            return self.embedding.operator.best_known(self.network(multiplier))
         return self._latest
 
     def _plan(self, multiplier: float, payoff: float, guess: Array | None) -> Policy:

@@ -6,10 +6,11 @@ from fastfb.errors import InputError, one_of, whole_number
 from fastfb.models.embedding import Embedding
 from fastfb.models.planner import PlannerProblem
 from fastfb.models.problem import Problem
-from fastfb.names import HONOUR_REQUIREMENTS, METHODS, ZERO_SHOT
+from fastfb.names import HONOUR_REQUIREMENTS, METHODS
 from fastfb.solution import Solution
 from fastfb.solvers.bracket import bracket
 from fastfb.solvers.dual import dual_ascent
+from fastfb.solvers.privileged import sweep
 from fastfb.solvers.verdict import Choice, judge
 from fastfb.tasks.task import Task
 
@@ -17,17 +18,15 @@ if TYPE_CHECKING:
     from fastfb.models.base import Model
 
 
-def _problem(model: "Model", task: Task, method: str, improve: bool, seed: int) -> Problem:
+def pose(model: "Model", task: Task, method: str, improve: bool, seed: int) -> Problem:
+    """What a method gets to see of a goal task. Only `exact` is handed the world's own dynamics."""
     if method == "exact":
         problem = PlannerProblem(Embedding(task, *model.simulator("the method exact").true_dynamics(), seed))
         problem.engine = "planning on the true dynamics"
         return problem
-    learned = model.problem(task, improve=improve or method == "plan", seed=seed)
-    if method != "plan":
-        return learned
-    if not isinstance(learned, PlannerProblem):
-        raise InputError("the method plan needs a model of the fast recipe, which stores an operator")
-    return PlannerProblem(learned.embedding)
+    if method == "plan":
+        return PlannerProblem(model.embedding(task, seed))
+    return (model.family if method == "average" else model.problem)(task, improve=improve, seed=seed)
 
 
 def solve(model: "Model", task: Task, *, method: str | None = None, improve: bool = True, seed: int = 0) -> Solution:
@@ -43,10 +42,13 @@ def solve(model: "Model", task: Task, *, method: str | None = None, improve: boo
         from fastfb.solvers.requirements import solve_requirements  # it brings SciPy's optimisers
 
         return solve_requirements(model, task, method, improve, seed)
-    problem = _problem(model, task, method, improve, seed)
-    if method in ("relaxed-min-cost", "last-iterate"):
-        multiplier = dual_ascent(problem, seed)[method]
-        choice = Choice.single(next(problem.respond([multiplier])), conclusive=False)
+    world = model.simulator("the method privileged") if method == "privileged" else None
+    problem, samples = pose(model, task, method, improve, seed), 0
+    if world is not None:
+        swept = sweep(problem, world, seed)
+        choice, samples = Choice.single(swept.attempts[swept.chosen], conclusive=False), swept.samples
+    elif method in ("relaxed-min-cost", "last-iterate"):
+        choice = Choice.single(next(problem.respond([dual_ascent(problem, seed)[method]])), conclusive=False)
     else:
         choice = bracket(problem)
-    return judge(problem, choice, method=method, zero_shot=method in ZERO_SHOT, seed=seed)
+    return judge(problem, choice, method=method, samples=samples, seed=seed)

@@ -11,7 +11,7 @@ from fastfb.models.embedding import Embedding
 from fastfb.models.operator_oracle import OperatorOracle, TabledOracle
 from fastfb.models.oracle import Oracle
 from fastfb.models.planner import PlannerProblem
-from fastfb.models.problem import Attempt
+from fastfb.models.problem import Attempt, Problem
 from fastfb.names import ZERO_SHOT
 from fastfb.policies import mix
 from fastfb.solution import Solution
@@ -72,7 +72,7 @@ def _meets_all(oracle: Oracle, blend: Blend, requirements: Sequence[Requirement]
 
 def _state(oracle: Oracle, blend: Blend, requirements: Sequence[Requirement]) -> str:
     """The blend's values of what the requirements read."""
-    parts = {}
+    parts: dict[str, str] = {}
     for requirement in requirements:
         values = blend.values[oracle.coordinates(requirement.names)]
         if len(values) == len(requirement.names):
@@ -118,23 +118,26 @@ def _goal_facts(model: "Model", oracle: Oracle, blend: Blend, seed: int) -> tupl
     task = oracle.task
     if not task.goal.shapes:
         return "", {"predicted_success": None, "predicted_violation": None, "cut_off": np.empty((0, task.domain.dims))}
-    if isinstance(oracle, TabledOracle):
-        forecasts = [oracle.embedding.forecast(column.policy) for _, column in blend.weighted]
-        problem = PlannerProblem(oracle.embedding)
+    problem: Problem
+    if isinstance(oracle, TabledOracle) or model.dynamics is not None:
+        embedding = oracle.embedding if isinstance(oracle, TabledOracle) else model.embedding(task, seed)
+        problem, forecasts = (
+            PlannerProblem(embedding),
+            [embedding.forecast(column.policy) for _, column in blend.weighted],
+        )
     else:
+        problem = model.problem(task, improve=False, seed=seed)
         forecasts = [column.forecast for _, column in blend.weighted if column.forecast is not None]
-        problem = model.problem(task, improve=True, seed=seed)  # type: ignore[assignment]
     attempts = [
         (w, Attempt(0.0, column.policy, forecast))
         for (w, column), forecast in zip(blend.weighted, forecasts, strict=True)
     ]
     choice = Choice(blend.multiplier, attempts, conclusive=False)
     reason, cut_off = stranding(problem, choice)
-    return reason, {
-        "predicted_success": choice.expect("success"),
-        "predicted_violation": choice.expect("violation"),
-        "cut_off": cut_off,
+    chances = {
+        f"predicted_{name}": choice.expect(name) if problem.calibrated else None for name in ("success", "violation")
     }
+    return reason, {**chances, "cut_off": cut_off}
 
 
 def solve_requirements(model: "Model", task: Task, method: str, improve: bool, seed: int) -> Solution:

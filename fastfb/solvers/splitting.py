@@ -1,5 +1,6 @@
 """Curved sets, known only by their projections: alternate between the set and the hull of the policies found."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -64,9 +65,9 @@ def _maximise(
         before, shifted = wanted, point + prices
         wanted = np.append(target.project(shifted[:-1]), shifted[-1] + pull)
         prices = shifted - wanted
-        if converged := max(reach, np.linalg.norm(point - wanted), np.linalg.norm(wanted - before)) <= tolerance / 2:
+        if converged := max(reach, math.dist(point, wanted), math.dist(wanted, before)) <= tolerance / 2:
             break
-    return hull.weights, float(np.linalg.norm(prices[:-1]) / (pull * scale)), bool(converged)
+    return hull.weights, float(np.linalg.norm(prices[:-1]) / (pull * scale)), converged
 
 
 def split(oracle: Oracle, requirements: Sequence[Requirement], gains: Array) -> Blend:

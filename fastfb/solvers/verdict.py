@@ -8,6 +8,7 @@ import numpy as np
 from fastfb.domain import spell
 from fastfb.kernels.jit import Array
 from fastfb.models.problem import Attempt, Problem, mean
+from fastfb.names import ZERO_SHOT
 from fastfb.policies import mix
 from fastfb.solution import Solution
 
@@ -78,6 +79,9 @@ def _explain_cost(problem: Problem, choice: Choice) -> str:
     )
     if task.start is not None and (inside := task.constraints.contains(task.start)).any():
         return f"the start {spell(task.start[inside.argmax()])} is inside a constraint: {risk}"
+    if not problem.calibrated:
+        forecast = f"a cost of {choice.expect('cost'):.3g} (discount {task.discount:g})"
+        return f"the networks forecast {forecast}, over budget {task.budget:g}, and the model has no way to check that"
     if choice.conclusive:
         return f"the least risky policy found is over budget {task.budget:g}: {risk}"
     return f"the multiplier chosen leaves the policy over budget {task.budget:g}: {risk}"
@@ -94,7 +98,7 @@ def stranding(problem: Problem, choice: Choice) -> tuple[str, Array]:
     )
 
 
-def judge(problem: Problem, choice: Choice, *, method: str, zero_shot: bool, seed: int) -> Solution:
+def judge(problem: Problem, choice: Choice, *, method: str, samples: int, seed: int) -> Solution:
     reward, cost, violation = map(choice.expect, ("reward", "cost", "violation"))
     stranded, cut_off = stranding(problem, choice)
     reasons = [] if problem.within_budget(cost, violation) else [_explain_cost(problem, choice)]
@@ -107,13 +111,14 @@ def judge(problem: Problem, choice: Choice, *, method: str, zero_shot: bool, see
         reason="; ".join(reasons),
         method=method,
         engine=problem.engine,
-        zero_shot=zero_shot,
+        zero_shot=method in ZERO_SHOT,
+        samples=samples,
         multiplier=choice.multiplier,
         predicted_reward=reward,
         predicted_cost=cost,
-        predicted_success=choice.expect("success"),
-        predicted_violation=violation,
-        predicted_uncovered=choice.expect("left_data"),
+        predicted_success=choice.expect("success") if problem.calibrated else None,
+        predicted_violation=violation if problem.calibrated else None,
+        predicted_uncovered=choice.expect("left_data") if problem.calibrated else None,
         cut_off=cut_off,
         measurements={problem.task.goal_name: reward, "cost": cost},
         objective=problem.task.goal_name,

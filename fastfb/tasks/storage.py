@@ -43,4 +43,5 @@ def restore_task(archive: Archive, domain: Domain) -> Task:
     stored = {"goal": [goal] if (goal := facts.pop("goal")) else [], "constraints": facts.pop("constraints")}
     for role, shapes in stored.items():
         facts[role] = Region(domain, tuple(checked_shape(_restore_shape(s, archive), domain, role) for s in shapes))
-    return Task(**facts | {"start": checked_start(facts["start"], domain)})
+    facts["start"] = checked_start(facts["start"], domain)
+    return Task(**facts)

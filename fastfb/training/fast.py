@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from fastfb.data.summary import count_cells, fit_motion
+from fastfb.data.summary import MAX_DIMS, summarise
 from fastfb.data.transitions import Transitions
 from fastfb.errors import InputError, one_of, whole_number
 from fastfb.models.embedding import Embedding
 from fastfb.models.fast import FastModel
-from fastfb.models.network import NetworkProblem
+from fastfb.models.network import AMPLE_MULTIPLIER, NetworkProblem
 from fastfb.models.planner import PlannerProblem
 from fastfb.progress import Progress
 from fastfb.seeds import generator
@@ -19,9 +19,10 @@ from fastfb.training.latents import random_box, random_point
 from fastfb.training.settings import LIMITS
 from fastfb.worlds.base import World
 
-ANCHORS = (21, 21)
+# Elsewhere a network is trained only on request, since planning without one measures faster.
+NETWORK_WORLDS = ("discrete", "continuous")
+MAX_NETWORK_ANCHORS = 4096
 VALIDATION_TASKS = 24
-VALIDATION_MULTIPLIER = 30.0
 
 
 def _validation_tasks(model: FastModel, rng: np.random.Generator) -> list[Embedding]:
@@ -30,7 +31,7 @@ def _validation_tasks(model: FastModel, rng: np.random.Generator) -> list[Embedd
     for _ in range(8 * VALIDATION_TASKS):
         boxes = [random_box(domain, 0.5, rng) for _ in range(rng.integers(1, 3))]
         try:
-            embedding = model.embed(make_task(domain, random_point(domain, rng), boxes))
+            embedding = model.embedding(make_task(domain, random_point(domain, rng), boxes))
             planner = PlannerProblem(embedding)
         except InputError:  # the boxes left nowhere to start
             continue
@@ -51,10 +52,10 @@ def _train_network(model: FastModel, seed: int, settings: dict[str, Any], device
     chosen = pick_device(device)
     progress(0, schedule.updates, "")
     validation = _validation_tasks(model, generator(seed, "validation"))
-    model.training |= {**asdict(schedule), "device": chosen.type, "curve": []}
-    for update, weights in distil(model.domain, model.operator, schedule, chosen, generator(seed, "network")):
+    model.training |= {**asdict(schedule), "device": chosen.type}
+    for update, weights in distil(model.domain, model.dynamics.operator, schedule, chosen, generator(seed, "network")):
         model.weights, note = weights, ""
-        attempts = [next(NetworkProblem(task, weights).respond([VALIDATION_MULTIPLIER])) for task in validation]
+        attempts = [next(NetworkProblem(task, weights).respond([AMPLE_MULTIPLIER])) for task in validation]
         if attempts:
             score = float(np.mean([attempt.forecast.safe_success.mean() for attempt in attempts]))
             model.training["curve"].append([update, score])
@@ -68,12 +69,15 @@ def train_fast(
     for name in settings:
         one_of("setting of the fast recipe", name, ("updates", "width"))
     settings = {name: whole_number(name, value, most=LIMITS[name]) for name, value in settings.items()}
-    domain = data.domain
-    if domain.finite:
-        operator, motion = count_cells(data), None
-    else:
-        operator, motion = fit_motion(data, domain.lattice(ANCHORS), generator(seed, "summary"))
-    training = {"seed": seed, "samples": data.samples, "updates": 0}
-    model = FastModel(domain=domain, world=world, training=training, operator=operator, motion=motion, weights={})
-    _train_network(model, seed, settings, device, progress)
+    dynamics = summarise(data, generator(seed, "summary"))
+    if dynamics is None:
+        raise InputError(
+            f"the fast recipe serves up to {MAX_DIMS} continuous dimensions, and these observations have "
+            f"{data.domain.dims}; use the paper recipe (--recipe paper)"
+        )
+    training = {"seed": seed, "samples": data.samples, "updates": 0, "device": "cpu", "curve": []}
+    model = FastModel(domain=data.domain, world=world, training=training, dynamics=dynamics, weights={})
+    if settings or data.domain.name in NETWORK_WORLDS:
+        whole_number("the number of anchors under a network", dynamics.operator.lattice.size, most=MAX_NETWORK_ANCHORS)
+        _train_network(model, seed, settings, device, progress)
     return model

@@ -43,6 +43,7 @@ class Replay:
         if data.domain.finite:
             ends = np.unique(ends, axis=0)
         resting = np.repeat(ends, data.domain.actions, axis=0)
+        self.logged = len(data.states)
         self.positions = np.concatenate([data.states, resting])
         self.states = features.code(self.positions).to(device)
         self.arrivals = features.code(np.concatenate([data.arrivals, resting])).to(device)
@@ -146,7 +147,7 @@ class Trainer:
             inside = np.ones((count, len(points)), np.bool_)
             for axis in rng.permutation(domain.dims)[:2]:
                 inside &= np.abs(points[:, axis] - centres[:, axis, None]) <= reach[:, axis, None].astype(np.float32)
-            multipliers = np.exp(rng.uniform(*np.log(BOX_MULTIPLIERS).tolist(), (count, 1)))
+            multipliers = np.exp(rng.uniform(np.log(BOX_MULTIPLIERS[0]), np.log(BOX_MULTIPLIERS[1]), (count, 1)))
             # A point goal holds about one state in a hundred.
             shares.append(inside * (100 * multipliers / len(points)).astype(np.float32))
         embedded = self._embed(self.weights, self._embeddable(self._gather("states", rows)))
@@ -193,7 +194,8 @@ class Trainer:
     def _update(self, lane: Executor, *parts: Tensor) -> Tensor:
         batch = Batch(*parts)
         heads, embedded = self.outputs(batch, lane)
-        loss = fb_loss(heads, *embedded.chunk(2, dim=1), batch.target, self.settings.orthonormality)
+        own, others = embedded.chunk(2, dim=1)
+        loss = fb_loss(heads, own, others, batch.target, self.settings.orthonormality)
         *head_slopes, embedded_slope = torch.autograd.grad(loss, [*heads, embedded])
         stepping = lane.submit(self.adams["B"].step, [embedded], [embedded_slope])
         self.adams["F"].step(heads, head_slopes)

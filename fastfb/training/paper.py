@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from fastfb.data.summary import summarise
 from fastfb.data.transitions import Transitions
 from fastfb.errors import InputError
 from fastfb.kernels.jit import Array
@@ -26,15 +27,19 @@ CURVE_POINTS, LEAST_CURVE_GAP = 25, 200
 CHECKPOINT_SECONDS = 10.0
 
 
-def _support(trainer: Trainer, member: int) -> tuple[Array, Array]:
+def _support(trainer: Trainer, member: int) -> dict[str, Array]:
     """States of the data and their shares of it, over which rewards are embedded."""
     replay = trainer.replays[member]
     if not trainer.features.domain.finite:
         rows = replay.sample((SUPPORT,), generator(trainer.seeds[member], "support"))
-        return replay.positions[rows], np.full(SUPPORT, 1 / SUPPORT)
-    states, owner = np.unique(replay.positions, axis=0, return_inverse=True)
+        return {
+            "support": replay.positions[rows],
+            "shares": np.full(SUPPORT, 1 / SUPPORT),
+            "resting": rows >= replay.logged,
+        }
+    _, rows, owner = np.unique(trainer.features.domain.cell_numbers(replay.positions), True, True)
     counts = np.bincount(owner, None if replay.cumulative is None else np.diff(replay.cumulative, prepend=0))
-    return states, counts / counts.sum()
+    return {"support": replay.positions[rows], "shares": counts / counts.sum(), "resting": rows >= replay.logged}
 
 
 def train_paper(
@@ -52,6 +57,7 @@ def train_paper(
     members = [draw_seed(generator(seed, "member", rank)) if rank else seed for seed in seeds for rank in range(size)]
     trainer = Trainer([part for part in data for _ in range(size)], members, settings, chosen)
     supports = [_support(trainer, place * size) for place in range(len(seeds))]
+    summaries = [summarise(part, generator(seed, "summary")) for part, seed in zip(data, seeds, strict=True)]
     runs = [
         describe_run(part, seed, settings) | {"device": chosen.type} for part, seed in zip(data, seeds, strict=True)
     ]
@@ -70,8 +76,8 @@ def train_paper(
                 world=world,
                 training=runs[place] | {"curve": [[point[0], point[1 + place]] for point in curve]},
                 weights={name: weight[place * size : (place + 1) * size] for name, weight in weights.items()},
-                support=supports[place][0],
-                shares=supports[place][1],
+                dynamics=summaries[place],
+                **supports[place],
             )
             for place in range(len(seeds))
         ]

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from fastfb.archive import Archive
+from fastfb.data.summary import Dynamics
 from fastfb.data.transitions import Transitions
 from fastfb.domain import Domain
-from fastfb.kernels.dynamics import Motion
-from fastfb.operators import Operator
 from fastfb.rollouts import Rollouts, Trial
 
 # Left, down, right, up, stay; y grows downward.
@@ -28,7 +27,7 @@ class World(ABC):
         """Run real episodes."""
 
     @abstractmethod
-    def true_dynamics(self) -> tuple[Operator, Motion | None]:
+    def true_dynamics(self) -> Dynamics:
         """What the `exact` method plans on."""
 
     @abstractmethod

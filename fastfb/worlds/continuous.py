@@ -7,7 +7,7 @@ from statistics import NormalDist
 import numpy as np
 
 from fastfb.archive import Archive
-from fastfb.data.summary import project
+from fastfb.data.summary import Dynamics, project
 from fastfb.data.transitions import Transitions
 from fastfb.domain import Domain
 from fastfb.kernels.dynamics import Motion, step_continuous
@@ -20,6 +20,7 @@ from fastfb.worlds.base import MOVES, World
 STEP, NOISE = 0.1, 0.01
 # Appendix B: a replay buffer of random-policy episodes that start away from the border.
 TRANSITIONS, START_BORDER = 1_000_000, 0.15
+ANCHORS = (21, 21)
 EXACT_ANCHORS, EXACT_QUANTILES = (41, 41), 8
 
 
@@ -50,7 +51,9 @@ class ContinuousWorld(World):
         for time in range(horizon):
             visits[time + 1] = self.step(visits[time], actions[time], rng)
         states, arrivals = visits[:-1].reshape(-1, 2), visits[1:].reshape(-1, 2)
-        return Transitions(self.domain, states, actions.ravel(), arrivals, np.zeros(TRANSITIONS, np.bool_))
+        return Transitions(
+            self.domain, states, actions.ravel(), arrivals, np.zeros(TRANSITIONS, np.bool_), anchors=ANCHORS
+        )
 
     def roll_out(self, trials: Sequence[Trial], rng: np.random.Generator, *, record: bool = False) -> list[Rollouts]:
         return roll_out(self.motion, trials, rng, record=record)
@@ -65,8 +68,8 @@ class ContinuousWorld(World):
         begin = offsets_of(np.full(rows, len(noise)))
         return project(lattice, self.motion.drift, begin, np.tile(noise, (rows, 1)), np.zeros(lattice.size))
 
-    def true_dynamics(self) -> tuple[Operator, Motion]:
-        return self._operator, self.motion
+    def true_dynamics(self) -> Dynamics:
+        return Dynamics(self._operator, self.motion)
 
     def store(self, archive: Archive) -> None:
         archive.facts["world"] = {"kind": "continuous"}

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastfb.archive import Archive
+from fastfb.data.summary import Dynamics
 from fastfb.data.transitions import Transitions
 from fastfb.domain import Domain
 from fastfb.kernels.dynamics import step_finite
@@ -71,8 +72,8 @@ class GridWorld(World):
     def roll_out(self, trials: Sequence[Trial], rng: np.random.Generator, *, record: bool = False) -> list[Rollouts]:
         return roll_out(self.operator, trials, rng, record=record)
 
-    def true_dynamics(self) -> tuple[Operator, None]:
-        return self.operator, None
+    def true_dynamics(self) -> Dynamics:
+        return Dynamics(self.operator, None)
 
     def store(self, archive: Archive) -> None:
         archive.facts["world"] = {"kind": "grid", "draws": self.draws}

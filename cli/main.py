@@ -7,7 +7,10 @@ import click
 from fastfb import __version__
 from fastfb.cli.evaluate import evaluate
 from fastfb.cli.output import printable
+from fastfb.cli.reproduce import reproduce
 from fastfb.cli.solve import solve
+from fastfb.cli.sweep import privileged_sweep
+from fastfb.cli.tradeoff import tradeoff
 from fastfb.cli.train import train
 from fastfb.errors import InputError
 
@@ -15,7 +18,7 @@ BAD_INPUT, INTERRUPTED = 2, 130
 
 
 @click.group(
-    commands=[train, solve, evaluate],
+    commands=[train, solve, evaluate, privileged_sweep, tradeoff, reproduce],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(__version__, prog_name="fastfb")

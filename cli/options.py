@@ -1,19 +1,12 @@
 """Options that several commands share. The library checks the values, so both interfaces give one message."""
 
-import os
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+import json
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import click
 
-from fastfb.cli.output import announce_compiling, progress_bar
-from fastfb.errors import InputError
-from fastfb.files import check_writable
 from fastfb.names import METHODS, label
-from fastfb.plots import check_plot_path
-
-if TYPE_CHECKING:
-    from fastfb.models.base import Model
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -26,6 +19,26 @@ class Numbers(click.ParamType):  # type: ignore[type-arg]
             return tuple(float(part) for part in value.strip().strip("()[]").split(","))
         except ValueError:
             return value
+
+
+def _pairs(parse: Callable[[str], Any]) -> Callable[..., dict[str, Any]]:
+    def callback(_: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:
+        found = {}
+        for text in given:
+            name, sign, value = map(str.strip, text.partition("="))
+            if not (name and sign) or name in found:
+                raise click.BadParameter(f"write {option.metavar} with a new name each time, not {text!r}")
+            found[name] = parse(value)
+        return found
+
+    return callback
+
+
+def _literal(text: str) -> Any:
+    try:
+        return json.loads(text.lower() if text.lower() in ("true", "false") else text)
+    except ValueError:
+        return text
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -42,14 +55,29 @@ common = together(
     click.option("--seed", default=0, show_default=True, help="Seed of everything random."),
     click.option("--json", "as_json", is_flag=True, help="Print one JSON document and nothing else."),
 )
-world = click.option("--world", metavar="NAME", help="discrete (the default) or continuous.")
+world = together(
+    click.option(
+        "--world",
+        metavar="NAME|MAPFILE|ID",
+        help="discrete (the default), continuous, rover, a map file, or a Gymnasium id.",
+    ),
+    click.option("--slip", default=0.0, help="On a map, the chance that a move goes sideways. Default: 0."),
+    click.option(
+        "--env-option",
+        "env_options",
+        metavar="KEY=VALUE",
+        multiple=True,
+        callback=_pairs(_literal),
+        help="For gymnasium.make. May repeat.",
+    ),
+)
 models = together(
     click.option(
         "--model",
         "paths",
         metavar="FILE",
         multiple=True,
-        help="A trained model. Without one, the world's default is trained on first use and cached.",
+        help="A trained model, measured in --world if that is given. Default: the world's own, trained on first use.",
     ),
     world,
 )
@@ -61,10 +89,23 @@ goal_task = together(
     click.option(
         "--start", type=Numbers(), metavar="X,Y", help="Default: anywhere outside the goal and the constraints."
     ),
+    click.option("--budget", type=float, help="Most expected discounted steps inside constraints. Default: 0."),
+    click.option("--discount", type=float, help="Default: 0.99, or 1 on the rover."),
+    click.option("--task", "task_file", metavar="FILE", help="Read the tasks from a TOML or MovingAI .scen file."),
+)
+requirements = together(
     click.option(
-        "--budget", type=float, default=0.0, help="Most expected discounted steps inside constraints. Default: 0."
+        "--measure",
+        "measurements",
+        metavar="NAME=BOX",
+        multiple=True,
+        callback=_pairs(lambda text: Numbers().convert(text, None, None)),
+        help="Count the steps inside a box under a name. May repeat.",
     ),
-    click.option("--discount", type=float, help="Default: 0.99."),
+    click.option(
+        "--require", metavar="'NAME<=X'", multiple=True, help="Bound a measurement with <= or >=. May repeat."
+    ),
+    click.option("--maximize", metavar="NAME", help="Default: the goal's or the world's reward."),
 )
 generated_tasks = together(
     click.option(
@@ -84,33 +125,3 @@ improve = click.option(
     help="Improve the network's policy on the model (default), or use the network alone.",
 )
 plot = click.option("--plot", metavar="FILE", help="Draw the result as .png, .svg or .pdf.")
-
-
-def check_outputs(inputs: Sequence[str | None], *, plot: str | None = None, **others: str | None) -> None:
-    """Before any work: each output can be written, and would replace neither an input nor another output."""
-    taken = {os.path.realpath(path): "an input" for path in inputs if path is not None}
-    for option, path in {"plot": plot, **others}.items():
-        if path is None:
-            continue
-        if (real := os.path.realpath(path)) in taken:
-            raise InputError(f"cannot write {path}: it is also {taken[real]} of this command")
-        taken[real] = f"the --{option}"
-        (check_plot_path if option == "plot" else check_writable)(path)
-
-
-def open_models(paths: Sequence[str], world: str | None, check: Callable[[Any], object] = id) -> list["Model"]:
-    """The named models, or the world's default. `check` sees the domain first, so a typo never costs a training."""
-    if paths and world is not None:
-        raise InputError("give --model or --world, not both: a model already knows its world")
-    announce_compiling()
-    if paths:
-        from fastfb.models.loading import load
-
-        return [load(path) for path in paths]
-    from fastfb.models.cache import default_model
-    from fastfb.worlds import make_world
-
-    simulator = make_world("discrete" if world is None else world)
-    check(simulator.domain)
-    with progress_bar(f"Training the default {simulator.domain.name} model") as progress:
-        return [default_model(simulator, progress=progress)]

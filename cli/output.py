@@ -1,7 +1,7 @@
 """Writing to the terminal. Results go to stdout, and progress to stderr."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -47,17 +47,18 @@ def print_facts(facts: Iterable[tuple[str, str]]) -> None:
     console().print(table)
 
 
-def print_table(title: str, headers: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: int = 1) -> None:
+def print_table(title: str, rows: Sequence[Mapping[str, str]]) -> None:
+    """Each row maps the headers to its cells."""
     from rich import box
     from rich.table import Table
 
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    for place, header in enumerate(headers):
-        table.add_column(printable(header), justify="left" if place < text_columns else "right", overflow="fold")
+    for place, header in enumerate(rows[0]):
+        table.add_column(printable(header), justify="right" if place else "left", overflow="fold")
     for row in rows:
-        table.add_row(*map(printable, row))
+        table.add_row(*map(printable, row.values()))
     say(title, "bold")
-    console().print(table)
+    console().print(table, "")
 
 
 @contextmanager

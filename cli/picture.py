@@ -62,7 +62,9 @@ def print_picture(solution: Solution, path: Array | None) -> None:
     shown = np.zeros(len(canvas.letters), np.int64)
     shown[canvas.home[free]] = np.flatnonzero(free)
     canvas.letters[:], canvas.styles[:] = arrows[policy.act(points[shown])], "dim"
-    canvas.mark(canvas.share(~free) > 0.5, "#", "white", "wall")
+    canvas.mark(canvas.share(~free) > 0.5, "#", "white", "wall" if domain.compass else "not in the data")
+    if domain.ends is not None:
+        canvas.mark(canvas.share(domain.ends) >= 0.5, "O", "magenta", "episode ends")
     canvas.mark(canvas.share(task.constraints.contains(points)) >= 0.2, "X", "red", "constraint")
     if domain.finite:
         canvas.mark(canvas.locate(solution.cut_off), "!", "magenta", "cut off")
@@ -75,4 +77,4 @@ def print_picture(solution: Solution, path: Array | None) -> None:
     legend = Text("   ").join(Text.assemble((letter, style), f" {meaning}") for letter, style, meaning in canvas.legend)
     if domain.finite and canvas.block > 1:
         legend.append(f"   (one character is {canvas.block}x{canvas.block} cells)")
-    console().print(canvas.text(), legend, sep="")
+    console().print(canvas.text(), legend, "\n", sep="")

@@ -59,6 +59,7 @@ class Table:
     skips_start: bool = False  # counted on arrivals only
     distance: str = ""  # if set, requirements may bound the distance from `center` under this name
     center: tuple[float, ...] = ()
+    points: Array | None = None  # in many dimensions, `values` has one entry for each, and the nearest counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +77,7 @@ class Domain:
     ends: Array | None = None  # (cells,) bool: arriving there ends the episode
     goal: Array | None = None  # (cells,) bool: the goal of a task that names none
     start: Array | None = None  # (cells,) bool: the starts of a task that names neither goal nor start
+    origins: Array | None = None  # (k, dims): the starts of a task that names none, if not simply anywhere
     episodic: bool = False  # every policy ends its episodes, and measurements are undiscounted by default
     tables: dict[str, Table] = field(default_factory=dict)
 
@@ -90,6 +92,11 @@ class Domain:
     @property
     def finite(self) -> bool:
         return self.free is not None
+
+    @cached_property
+    def live(self) -> Array:
+        """The free cells where episodes go on."""
+        return np.asarray(self.free) & (True if self.ends is None else ~self.ends)
 
     @cached_property
     def cells(self) -> Lattice:
@@ -157,18 +164,26 @@ class Domain:
         tables = [[name, table.skips_start, table.distance, table.center] for name, table in self.tables.items()]
         archive.facts["domain"] = {name: getattr(self, name) for name in names} | {"tables": tables}
         archive.arrays |= {f"domain.table.{name}": table.values for name, table in self.tables.items()}
-        archive.arrays |= {f"domain.{name}": mask for name in CELL_MASKS if (mask := getattr(self, name)) is not None}
+        optional = {f"domain.{name}": getattr(self, name) for name in (*CELL_MASKS, "origins")}
+        optional |= {f"domain.points.{name}": table.points for name, table in self.tables.items()}
+        archive.arrays |= {name: array for name, array in optional.items() if array is not None}
 
     @classmethod
     def restore(cls, archive: Archive) -> "Domain":
         facts = dict(archive.facts["domain"])
         for name in ("low", "high", "goal_radius"):
             facts[name] = tuple(finite_number(name, value) for value in facts[name])
-        axes = [None] * (len(facts["low"]) + 2)
-        facts["tables"] = {
-            name: Table(archive.array(f"domain.table.{name}", np.float64, *axes), skips, distance, tuple(center))
-            for name, skips, distance, center in facts["tables"]
-        }
+
+        def points(name: str) -> Array | None:
+            return archive.array(name, np.float64, None, len(facts["low"])) if name in archive.arrays else None
+
+        def table(name: str, skips_start: bool, distance: str, center: list[float]) -> Table:
+            nearest = points(f"domain.points.{name}")
+            axes = [None] * len(facts["low"]) if nearest is None else [len(nearest)]
+            values = archive.array(f"domain.table.{name}", np.float64, *axes, None, None)
+            return Table(values, skips_start, distance, tuple(center), nearest)
+
+        facts.update(tables={entry[0]: table(*entry) for entry in facts["tables"]}, origins=points("domain.origins"))
         stored = [name for name in CELL_MASKS if f"domain.{name}" in archive.arrays]
         masks = {name: archive.array(f"domain.{name}", np.bool_, None) for name in stored}
         facts.update(masks, name=str(facts["name"]))

@@ -1,4 +1,4 @@
-"""Writing files so that a failure or Ctrl-C leaves no partial one and harms no existing one."""
+"""Reading text, and writing files so that a failure or Ctrl-C leaves no partial one and harms no existing one."""
 
 import os
 import secrets
@@ -10,6 +10,17 @@ from typing import TypeAlias
 from fastfb.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def read_text(path: PathLike, most_bytes: int) -> str:
+    try:
+        if (size := Path(path).stat().st_size) > most_bytes:
+            raise InputError(f"{path} has {size:,} bytes, and the limit for its kind is {most_bytes:,}")
+        return Path(path).read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text (at byte {error.start:,}); save it as UTF-8") from error
 
 
 @contextmanager

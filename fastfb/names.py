@@ -1,6 +1,8 @@
 """The names of recipes, devices and methods, apart from their code so that `--help` need not import it."""
 
 RECIPES = ("fast", "paper")
+PAPERS = ("zero-shot", "appropo")
+STATE_KINDS = ("auto", "cells", "continuous")
 DEVICES = ("auto", "cpu", "cuda")
 
 ZERO_SHOT = ("bracket", "plan", "average", "relaxed-min-cost", "last-iterate", "columns", "appropo")

@@ -53,13 +53,34 @@ class Operator:
         return (self._lengths > 0).reshape(self.lattice.size, -1)
 
     @cached_property
+    def _any_known(self) -> Array:
+        return np.diff(self.rows.begin[:: self.rows.actions]) > 0
+
+    @cached_property
     def blind(self) -> Array:
         """Anchors where episodes go on, but no action is known."""
-        return ~self.known.any(axis=1) & (self.terminal < 0.5)
+        return ~self._any_known & (self.terminal < 0.5)
+
+    @cached_property
+    def _met(self) -> Array:
+        """Anchors that the data come to, and where episodes go on."""
+        reached = np.bincount(self.rows.successor, minlength=self.lattice.size) > 0
+        return (reached | ~self.blind) & (self.terminal < 0.5)
+
+    @cached_property
+    def gaps(self) -> int:
+        """How many pairs of such an anchor and an action are unknown."""
+        return int(self._met.sum() * self.rows.actions - np.count_nonzero(self.known & self._met[:, None]))
+
+    @property
+    def coverage(self) -> dict[str, float]:
+        pairs = int(self._met.sum()) * self.rows.actions
+        states = {"states": int((self._met | (self.terminal >= 0.5)).sum()), "states_in_range": self.lattice.size}
+        return states | {"unseen_pairs": self.gaps, "pairs_seen": 1 - self.gaps / max(pairs, 1)}
 
     @cached_property
     def live_states(self) -> int:
-        return int(self.known.any(axis=1).sum())
+        return int(self._any_known.sum())
 
     @cached_property
     def deterministic(self) -> bool:

@@ -34,6 +34,13 @@ class Rollouts:
     cost: Array  # discounted
     paths: list[Array]  # the positions of each episode, if they were recorded
 
+    @classmethod
+    def joined(cls, parts: Sequence["Rollouts"]) -> "Rollouts":
+        steps, flags, cost = (
+            np.concatenate([getattr(part, name) for part in parts]) for name in ("steps", "flags", "cost")
+        )
+        return cls(steps, flags, cost, [path for part in parts for path in part.paths])
+
     @property
     def success(self) -> Array:
         return (self.flags & kernels.GOAL) > 0
@@ -136,10 +143,10 @@ def roll_out_stepwise(trial: Trial, step: Callable[[Array, Array], tuple[Array, 
     return Rollouts(steps, flags, cost, [walked[: steps[row] + 1, row] for row in range(count if record else 0)])
 
 
-def path_sums(trial: Trial, episodes: Rollouts) -> Array:
+def path_sums(task: Task, policy: Policy, episodes: Rollouts) -> Array:
     """The mean discounted sum of each of the task's measurements, end to end, along a deterministic policy's paths."""
-    task, states = trial.task, np.concatenate(episodes.paths)
+    states = np.concatenate(episodes.paths)
     times = np.concatenate([np.arange(len(path)) for path in episodes.paths])
-    weights, actions = task.discount**times / len(episodes.paths), trial.policy.act(states)
+    weights, actions = task.discount**times / len(episodes.paths), policy.act(states)
     parts = task.measurements.values()
     return np.concatenate([(weights * (times >= part.skips_start)) @ part.at(states, actions) for part in parts])

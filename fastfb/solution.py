@@ -56,6 +56,7 @@ class Solution:
     objective: str | None = None  # the measurement that was maximized
     samples: int = 0  # simulator steps that the solve took
     seed: int = field(repr=False)
+    seconds: float = field(default=0.0, repr=False)  # that the solve took; not stored
     history: Array | None = field(default=None, repr=False)  # sampling methods: rows of samples, then measurements
 
     @property

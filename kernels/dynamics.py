@@ -45,13 +45,6 @@ def pick_successor(rows: Rows, row: int, draw: float) -> int:
     return np.int64(rows.successor[entry])  # type: ignore[return-value]
 
 
-@kernel
-def step_finite(rows: Rows, states: Array, actions: Array, draws: Array, successors: Array) -> None:
-    """Step each state with its own uniform draw."""
-    for item in range(len(states)):
-        successors[item] = pick_successor(rows, states[item] * rows.actions + actions[item], draws[item])
-
-
 @helper
 def interpolate_drift(grid: Grid, drift: Array, point: Array, action: int, step: Array) -> None:
     for axis in range(len(grid.shape)):

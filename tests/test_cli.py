@@ -83,9 +83,8 @@ def test_mistakes_are_found_before_any_training(cli, private_cache, tmp_path, wo
 def test_train_then_evaluate(cli):
     Path("[").mkdir()
     assert "[/red] (discrete" in cli("train --updates 20 --out [/red]").out
-    result = cli(
-        "evaluate --model [/red] --tasks 4 --rollouts 10 --method bracket --method exact --json --csv t.csv --plot p.svg"
-    )
+    methods = "--method bracket --method exact"
+    result = cli(f"evaluate --model [/red] --tasks 4 --rollouts 10 {methods} --json --csv t.csv --plot p.svg")
     assert [(row["method"], row["zero_shot"], row["success_rate"]) for row in result.json["results"]] == 2 * [
         ("bracket", True, 1),
         ("exact", False, 1),

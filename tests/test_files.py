@@ -115,7 +115,8 @@ def test_the_wheel_has_one_top_level_name_and_runs_elsewhere(discrete_file, tmp_
     assert len(list((tmp_path / "site").rglob("*.py"))) == sum(
         len(list((root / part).rglob("*.py"))) for part in ("fastfb", "kernels", "cli")
     )
-    code = f"import fastfb; assert fastfb.load({str(discrete_file)!r}).solve((8, 8)).feasible; print(fastfb.kernels.__file__)"
+    solved = f"fastfb.load({str(discrete_file)!r}).solve((8, 8)).feasible"
+    code = f"import fastfb; assert {solved}; print(fastfb.kernels.__file__)"
     found = subprocess.run(
         [sys.executable, "-c", code], cwd=tmp_path / "site", capture_output=True, text=True, check=True
     )

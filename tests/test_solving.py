@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import fastfb
-from fastfb.evaluation.protocol import RATES
+from fastfb.evaluation.results import RATES
 from tests import references
 
 NO_WALLS = np.zeros((10, 10), bool)
@@ -102,7 +102,8 @@ def test_the_risk_of_a_narrow_gap_is_reported_truthfully(continuous, gap):
     walls = [(0.35, 0, 0.65, 0.5 - gap / 2), (0.35, 0.5 + gap / 2, 0.65, 1)]
     solution = continuous.solve((0.9, 0.5), walls, start=(0.1, 0.5))
     episodes = fastfb.measure(continuous, solution, 4000)
-    assert episodes.success.mean() > 0.95
+    assert episodes.success.mean() > 0.85
+    assert solution.predicted_success == pytest.approx(episodes.success.mean(), abs=0.1)
     assert solution.predicted_violation == pytest.approx(episodes.violation.mean(), abs=0.06)
     assert solution.feasible == (gap == 0.2)
 

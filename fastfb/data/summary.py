@@ -13,11 +13,11 @@ from fastfb.kernels.grid import nearest_anchors, spread_over_anchors
 from fastfb.kernels.jit import Array
 from fastfb.operators import Operator, offsets_of
 
-MAX_DIMS = 4
-SAMPLES_PER_ROW, MAX_PER_AXIS, MAX_CHOSEN_ANCHORS = 24, 256, 65536
 DRIFT_PASSES = 4
 RECORDED_PER_ROW = 64
 LEAST_PROBABILITY = 2e-3
+# Ends that vary between rows by less than this multiple of chance variation do not depend on the row.
+LEAST_DISPERSION = 2.0
 
 
 class Dynamics(NamedTuple):
@@ -42,17 +42,39 @@ class Dynamics(NamedTuple):
         return cls(operator, _motion(operator, drift, begin, recorded))
 
 
+def _rows(lattice: Lattice, domain: Domain, states: Array, actions: Array) -> Array:
+    anchors = np.empty(len(states), np.int64)
+    if domain.finite:
+        anchors = domain.cell_numbers(states)
+    else:
+        nearest_anchors(lattice.grid, states, anchors)
+    return anchors * domain.actions + actions
+
+
+def _trusted(data: Transitions, lattice: Lattice, rows: Array) -> Array:
+    """Which transitions to keep. A row that sometimes ends the episode unseen would look safer than it is."""
+    size = lattice.size * data.domain.actions
+    if data.unseen_ends is not None and len(data.unseen_ends[1]):
+        ends = np.bincount(_rows(lattice, data.domain, *data.unseen_ends), minlength=size)
+        tries = ends + np.bincount(rows, minlength=size)
+        rate = ends.sum() / tries.sum()
+        dispersion = np.mean((ends - rate * tries)[tries > 0] ** 2 / tries[tries > 0]) / (rate * (1 - rate))
+        if dispersion > LEAST_DISPERSION and (kept := ends[rows] == 0).any():
+            return kept
+    return np.ones(len(rows), np.bool_)
+
+
 def _count_cells(data: Transitions) -> Operator:
     """The observed frequencies of a finite domain."""
     domain = data.domain
-    cells, arrivals = domain.cell_numbers(data.states), domain.cell_numbers(data.arrivals)
-    counts = np.ones(len(cells)) if data.counts is None else data.counts
+    rows, arrivals = _rows(domain.cells, domain, data.states, data.actions), domain.cell_numbers(data.arrivals)
+    counts = np.ones(len(rows)) if data.counts is None else data.counts
     size = domain.cells.size
     terminal = np.bincount(arrivals, counts * data.terminated, size) / np.maximum(
         np.bincount(arrivals, counts, size), 1
     )
-    rows = cells * domain.actions + data.actions
-    return Operator.from_entries(domain.cells, domain.actions, rows, arrivals, counts, terminal)
+    weights = counts * _trusted(data, domain.cells, rows)
+    return Operator.from_entries(domain.cells, domain.actions, rows, arrivals, weights, terminal)
 
 
 def project(lattice: Lattice, drift: Array, begin: Array, residuals: Array, terminal: Array) -> Operator:
@@ -87,9 +109,9 @@ def _fit_motion(data: Transitions, lattice: Lattice, rng: np.random.Generator) -
         fitting.fit_residuals(lattice.grid, drift, data.states, data.actions, data.arrivals, residuals, sums)
         if fitted < DRIFT_PASSES:
             drift += sums[..., :-1] / np.maximum(sums[..., -1:], 1e-12)
-    rows = np.empty(len(residuals), np.int64)
-    nearest_anchors(lattice.grid, data.states, rows)
-    rows = rows * domain.actions + data.actions
+    rows = _rows(lattice, domain, data.states, data.actions)
+    if not (kept := _trusted(data, lattice, rows)).all():
+        rows, residuals = rows[kept], residuals[kept]
     counts = np.bincount(rows, minlength=lattice.size * domain.actions)
     begin, grouped = offsets_of(counts), np.empty_like(residuals)
     fitting.group_by_row(rows, rng.permutation(len(rows)), begin, residuals, grouped)
@@ -105,17 +127,8 @@ def _motion(operator: Operator, drift: Array, begin: Array, recorded: Array) -> 
     return Motion(operator.lattice.grid, drift, 0.0, begin, recorded, operator.terminal > 0.95)
 
 
-def _anchor_counts(data: Transitions) -> tuple[int, ...] | None:
-    """As many anchors as the data can fill, the same on each axis so that units do not matter."""
-    dims, filled = data.domain.dims, data.samples / (data.domain.actions * SAMPLES_PER_ROW)
-    if dims > MAX_DIMS:
-        return None
-    return data.anchors or (max(2, min(MAX_PER_AXIS, int(min(filled, MAX_CHOSEN_ANCHORS) ** (1 / dims)))),) * dims
-
-
 def summarise(data: Transitions, rng: np.random.Generator) -> Dynamics | None:
     """None if the states have too many dimensions for a grid of anchors."""
     if data.domain.finite:
         return Dynamics(_count_cells(data), None)
-    counts = _anchor_counts(data)
-    return None if counts is None else _fit_motion(data, data.domain.lattice(counts), rng)
+    return None if data.anchors is None else _fit_motion(data, data.domain.lattice(data.anchors), rng)

@@ -15,7 +15,8 @@ class Transitions:
     arrivals: Array  # (n, dims) float64
     terminated: Array  # (n,) bool: the episode ended for good on arrival, rather than being cut short
     counts: Array | None = None  # (n,) how often each row occurred, if repeats were merged
-    anchors: tuple[int, ...] | None = None  # per axis, if the source knows what suits it
+    anchors: tuple[int, ...] | None = None  # per axis; None if there are too many axes for anchors
+    unseen_ends: tuple[Array, Array] | None = None  # states and actions that ended an episode nobody knows where
 
     @property
     def samples(self) -> int:

@@ -1,133 +1,66 @@
 """The zero-shot paper's protocol: solve each task with each model, and roll the policy out from random starts."""
 
-import csv
-import io
-import time
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastfb.errors import InputError, one_of, whole_number
-from fastfb.evaluation.intervals import Rate, grouped_rate
-from fastfb.files import PathLike, write_atomically
-from fastfb.kernels.jit import Array
+from fastfb.evaluation.measuring import MAX_EPISODES, true_measurements
+from fastfb.evaluation.results import RATES, Result, stacked
 from fastfb.models.base import Model
-from fastfb.names import METHODS, ZERO_SHOT, label
+from fastfb.names import METHODS
 from fastfb.progress import Progress, silent
-from fastfb.rollouts import Rollouts, Trial
+from fastfb.rollouts import Trial
 from fastfb.seeds import generator
 from fastfb.solution import Solution
-from fastfb.solvers import solve
-from fastfb.tasks.generator import generate_tasks
+from fastfb.tasks.generator import generate_limits, generate_tasks
 from fastfb.tasks.task import Task
 
-MAX_EPISODES = 50_000_000
-RATES = ("success", "violation", "safe_success")
-COLUMNS = (
-    *(f"{rate}_rate" for rate in RATES),
-    "measured_cost",
-    "predicted_cost",
-    "multiplier",
-    "feasible",
-    "solve_seconds",
-)
+
+class Experiment(NamedTuple):
+    models: list[Model]  # seeds of one recipe in one world
+    constraints: int | None
+    tasks: Sequence[Task]
 
 
-def measure(model: Model, solution: Solution, rollouts: int = 1000, *, seed: int = 0, record: bool = False) -> Rollouts:
-    """Roll a solution out in the model's simulator. With `record`, keep the paths."""
-    whole_number("the number of rollouts", rollouts, most=MAX_EPISODES)
-    rng = generator(seed, "measurement")
-    trial = Trial(solution.task, solution.policy, solution.task.sample_starts(rollouts, rng))
-    return model.simulator("measuring a policy").roll_out([trial], rng, record=record)[0]
-
-
-@dataclass(frozen=True)
-class Result:
-    """One method on one set of tasks."""
-
-    world: str
-    constraints: int | None  # per generated task; None for the user's own tasks
-    method: str
-    engine: str
-    rollouts: int
-    columns: dict[str, Array]  # each of COLUMNS, as (models, tasks)
-
-    @property
-    def label(self) -> str:
-        return label(self.method) + (", network alone" if self.engine == "network alone" else "")
-
-    def rate(self, name: str) -> Rate:
-        return grouped_rate(self.columns[f"{name}_rate"], self.rollouts)
-
-    def setting(self) -> dict[str, Any]:
-        names = {"world": self.world, "num_constraints": self.constraints, "method": self.method, "engine": self.engine}
-        return names | {"zero_shot": self.method in ZERO_SHOT, "rollouts": self.rollouts}
-
-    def summary(self) -> dict[str, Any]:
-        models, tasks = self.columns["feasible"].shape
-        facts = self.setting() | {"models": models, "tasks": tasks}
-        for name in RATES:
-            mean, *interval = self.rate(name)
-            facts |= {f"{name}_rate": mean, f"{name}_interval": interval}
-        return facts | {
-            "feasible_rate": float(self.columns["feasible"].mean()),
-            "solve_seconds": float(np.median(self.columns["solve_seconds"])),
-        }
-
-    def records(self) -> list[dict[str, Any]]:
-        """One row for each model and task."""
-        return [
-            self.setting()
-            | {"model": model, "task": task}
-            | {name: self.columns[name][model, task].item() for name in COLUMNS}
-            for model, task in np.ndindex(self.columns["feasible"].shape)
-        ]
-
-
-def write_csv(results: Sequence[Result], path: PathLike) -> None:
-    records = [record for result in results for record in result.records()]
-    text = io.StringIO()
-    writer = csv.DictWriter(text, records[0], lineterminator="\n")
-    writer.writeheader()
-    for record in records:
-        # A spreadsheet would run a name that starts like a formula.
-        formula = record["world"].startswith(("=", "+", "-", "@", "\t", "\r"))
-        writer.writerow(record | {"world": "'" * formula + record["world"]})
-    write_atomically(path, text.getvalue().encode())
-
-
-def run_tasks(
-    model: Model, tasks: Sequence[Task], method: str, *, rollouts: int, improve: bool, seed: int
-) -> tuple[str, dict[str, Array]]:
-    """The engine that ran, and each of COLUMNS with one entry per task. Every method gets the same starts."""
-    solutions, seconds = [], []
-    for task in tasks:
-        began = time.perf_counter()
-        solutions.append(solve(model, task, method=method, improve=improve, seed=seed))
-        seconds.append(time.perf_counter() - began)
+def _episode_columns(model: Model, solutions: Sequence[Solution], rollouts: int, seed: int) -> dict[str, Any]:
+    """Every method gets the same starts."""
     rng = generator(seed, "evaluation episodes")
     trials = [Trial(s.task, s.policy, s.task.sample_starts(rollouts, rng)) for s in solutions]
     outcomes = model.simulator("evaluation").roll_out(trials, rng)
     columns = {f"{name}_rate": np.mean([getattr(outcome, name) for outcome in outcomes], axis=1) for name in RATES}
-    columns["measured_cost"] = np.mean([outcome.cost for outcome in outcomes], axis=1)
-    columns |= {
-        name: np.array([getattr(s, name) for s in solutions]) for name in ("predicted_cost", "multiplier", "feasible")
-    }
-    return solutions[0].engine, columns | {"solve_seconds": np.array(seconds)}
+    return columns | {"measured_cost": np.mean([outcome.cost for outcome in outcomes], axis=1)}
 
 
-def join(
-    runs: Sequence[tuple[str, dict[str, Array]]], world: str, constraints: int | None, method: str, rollouts: int
-) -> Result:
-    """Stack what `run_tasks` gave for several models."""
-    columns = {name: np.array([run[name] for _, run in runs]) for name in COLUMNS}
-    return Result(world, constraints, method, runs[0][0], rollouts, columns)
+def _requirement_columns(model: Model, solutions: Sequence[Solution], rollouts: int, seed: int) -> dict[str, Any]:
+    rows = []
+    for solution in solutions:
+        task, values = solution.task, true_measurements(model, solution, rollouts, seed=seed)
+        distances = [need.target.distance(np.hstack([values[n] for n in need.names])) for need in task.all_requirements]
+        rows.append({"objective": values.get(task.objective or "", 0.0), "excess": max(distances, default=0.0)})
+    columns = stacked(rows)
+    if model.simulator("evaluation").readable:
+        optima = model.solve_many([solution.task for solution in solutions], method="exact", seed=seed)
+        columns["shortfall"] = np.maximum([best.predicted_reward for best in optima] - columns["objective"], 0.0)
+    return columns
 
 
-def group_models(models: Model | Sequence[Model]) -> list[list[Model]]:
-    """Models of one world and recipe count as seeds of one experiment."""
+def run_method(experiment: Experiment, method: str | None, *, rollouts: int, improve: bool, seed: int) -> Result:
+    models, constraints, tasks = experiment
+    runs = []
+    for model in models:
+        solutions = model.solve_many(tasks, method=method, improve=improve, seed=seed)
+        run = _episode_columns(model, solutions, rollouts, seed) if tasks[0].goal.shapes else {}
+        if not tasks[0].plain:
+            run |= _requirement_columns(model, solutions, rollouts, seed)
+        run |= {name: [getattr(s, name) for s in solutions] for name in ("predicted_cost", "multiplier", "feasible")}
+        runs.append(run | {"solve_seconds": [solution.seconds for solution in solutions]})
+    first = solutions[0]
+    return Result(model.domain.name, model.recipe, constraints, first.method, first.engine, rollouts, stacked(runs))
+
+
+def _groups(models: Model | Sequence[Model]) -> list[list[Model]]:
     groups: list[list[Model]] = []
     for model in [models] if isinstance(models, Model) else models:
         model.simulator("evaluation")
@@ -141,20 +74,29 @@ def group_models(models: Model | Sequence[Model]) -> list[list[Model]]:
     return groups
 
 
-def task_sets(
-    model: Model, tasks: int | Sequence[Task], num_constraints: int | Sequence[int], rollouts: int, seed: int
-) -> dict[int | None, Sequence[Task]]:
-    """The user's tasks, or generated ones for each number of constraints."""
+def experiments(
+    models: Model | Sequence[Model],
+    tasks: int | Sequence[Task],
+    num_constraints: int | Sequence[int],
+    rollouts: int,
+    seed: int,
+) -> Iterator[Experiment]:
+    """Each group of models with each set of tasks: the user's, one set for each kind, or else generated ones."""
     count = whole_number("the number of tasks", len(tasks) if isinstance(tasks, Sequence) else tasks)
-    whole_number(
-        "the number of tasks times rollouts",
-        count * whole_number("the number of rollouts", rollouts),
-        most=MAX_EPISODES,
-    )
-    if isinstance(tasks, Sequence):
-        return {None: tasks}
-    counts = num_constraints if isinstance(num_constraints, Sequence) else [num_constraints]
-    return {number: generate_tasks(model.domain, tasks, constraints=number, seed=seed) for number in counts}
+    episodes = count * whole_number("the number of rollouts", rollouts)
+    whole_number("the number of tasks times rollouts", episodes, most=MAX_EPISODES)
+    for group in _groups(models):
+        domain = group[0].domain
+        if isinstance(tasks, Sequence):
+            kinds: dict[tuple[bool, bool], list[Task]] = {}
+            for task in map(group[0].own_task, tasks):
+                kinds.setdefault((task.plain, bool(task.goal.shapes)), []).append(task)
+            yield from (Experiment(group, None, listed) for listed in kinds.values())
+        elif domain.episodic:
+            yield Experiment(group, None, generate_limits(domain, tasks, seed=seed))
+        else:
+            for number in num_constraints if isinstance(num_constraints, Sequence) else [num_constraints]:
+                yield Experiment(group, number, generate_tasks(domain, tasks, constraints=number, seed=seed))
 
 
 def evaluate(
@@ -168,18 +110,17 @@ def evaluate(
     seed: int = 0,
     progress: Progress = silent,
 ) -> list[Result]:
-    """One result for each world, number of constraints and method. `tasks` is how many to generate, or a list."""
+    """One result for each world, number of constraints and method. `tasks` is how many to generate, or a list.
+
+    Models of one world and recipe count as seeds of one experiment.
+    """
     named = [one_of("method", method, METHODS) for method in ([methods] if isinstance(methods, str) else methods)]
+    chosen: Sequence[str | None] = named or [None]
     cells = [
-        (group, constraints, listed, method)
-        for group in group_models(models)
-        for constraints, listed in task_sets(group[0], tasks, num_constraints, rollouts, seed).items()
-        for method in named or [group[0].default_method]
+        (each, method) for each in experiments(models, tasks, num_constraints, rollouts, seed) for method in chosen
     ]
     results = []
-    for done, (group, constraints, listed, method) in enumerate(cells):
-        progress(done, len(cells), f"{group[0].domain.name}, {label(method)}")
-        runs = [run_tasks(model, listed, method, rollouts=rollouts, improve=improve, seed=seed) for model in group]
-        results.append(join(runs, group[0].domain.name, constraints, method, rollouts))
-    progress(len(cells), len(cells), "")
+    for done, (experiment, method) in enumerate(cells):
+        progress(done, len(cells), "")
+        results.append(run_method(experiment, method, rollouts=rollouts, improve=improve, seed=seed))
     return results

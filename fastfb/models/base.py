@@ -1,16 +1,16 @@
 """What every pretrained model offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from fastfb.archive import Archive
 from fastfb.data.summary import Dynamics
 from fastfb.domain import Domain, Lattice
-from fastfb.errors import InputError
+from fastfb.errors import InputError, NoSimulatorError, brief, one_of
 from fastfb.files import PathLike
 from fastfb.kernels.jit import Array
 from fastfb.models.embedding import Embedding
@@ -18,8 +18,9 @@ from fastfb.models.oracle import Oracle
 from fastfb.models.problem import Problem
 from fastfb.solution import Solution
 from fastfb.solvers import solve
-from fastfb.tasks.checking import make_task
+from fastfb.tasks.checking import MAX_DISCOUNT, TASK_KEYS, make_task
 from fastfb.tasks.task import Task
+from fastfb.worlds import make_world
 from fastfb.worlds.base import World
 
 
@@ -59,16 +60,54 @@ class Model(ABC):
         """
         extras: dict[str, Any] = {"measurements": measurements, "require": require, "maximize": maximize}
         task = self.task(goal, constraints, start=start, budget=budget, discount=discount, **extras)
-        return solve(self, task, method=method, improve=improve, seed=seed)
+        return solve(self, [task], method, improve, seed)[0]
+
+    def solve_many(
+        self,
+        tasks: Iterable[Task | Mapping[str, Any]],
+        *,
+        method: str | None = None,
+        improve: bool = True,
+        seed: int = 0,
+    ) -> list[Solution]:
+        """What `solve` gives for each task, on all cores where that pays. A task may be a dict of its arguments."""
+        return solve(self, [self.own_task(task) for task in tasks], method, improve, seed)
+
+    def read_tasks(self, path: PathLike) -> list[Task]:
+        """The tasks of a TOML file or a MovingAI `.scen` file."""
+        from fastfb.tasks.files import read_tasks
+
+        return read_tasks(path, self.task)
+
+    def own_task(self, task: Task | Mapping[str, Any]) -> Task:
+        if isinstance(task, Mapping):
+            return self.task(**{one_of("task key", key, TASK_KEYS): value for key, value in task.items()})
+        if not isinstance(task, Task):
+            raise InputError(
+                f"a task is a dict such as {{'goal': (8, 8)}}, or what model.task gives, not {brief(task)}"
+            )
+        if task.domain is not self.domain and not task.domain.same_as(self.domain):
+            raise InputError(f"a task made for the world {task.domain.name} does not fit a model of {self.domain.name}")
+        return task
 
     def task(self, goal: Any = None, constraints: Any = (), **more: Any) -> Task:
         """A checked task, from the arguments of `solve`."""
         return make_task(self.domain, goal, constraints, **more)
 
+    @property
+    def coverage(self) -> dict[str, float] | None:
+        """How many states the data come to, and what share of their actions they show."""
+        return None if self.dynamics is None else self.dynamics.operator.coverage
+
     def simulator(self, purpose: str) -> World:
         if self.world is None:
-            raise InputError(f"{purpose} needs a simulator, but this model was trained on logged data and has none")
+            raise NoSimulatorError(f"{purpose} needs a simulator, but this model has none; name one with --world")
         return self.world
+
+    def in_world(self, world: Any, **options: Any) -> Self:
+        """The same model, to be measured in another simulator: a name, a map file, or a Gymnasium id or object."""
+        simulator = make_world(world, **options)
+        return replace(self, domain=simulator.adopt(self.domain), world=simulator)
 
     def save(self, path: PathLike) -> None:
         archive = Archive({"recipe": self.recipe, "training": self.training})
@@ -105,10 +144,18 @@ class Model(ABC):
         return OperatorOracle(self.embedding(task, seed))
 
     def value_map(self, solution: Solution) -> tuple[Lattice, Array]:
-        """The forecast of reward minus multiplier times cost, at each anchor of a lattice."""
+        """At each anchor of a lattice, the forecast of reward minus multiplier times cost, or else of the objective."""
         embedding = self.embedding(solution.task)
         lattice = embedding.operator.lattice
         tables = [(weight, policy.act(lattice.points).astype(np.int8)) for weight, policy in solution.mixture]
+        if not (task := solution.task).plain:
+            from fastfb.models.operator_oracle import OperatorOracle  # it brings SciPy
+
+            oracle, discount = OperatorOracle(embedding), min(task.discount, MAX_DISCOUNT)
+            rewards = oracle.rewards(oracle.weights(task.places[task.objective or next(iter(task.places))]))
+            return lattice, np.sum(
+                [weight * oracle.values(table, rewards, discount) for weight, table in tables], axis=0
+            )
         reward, cost = np.sum([weight * embedding.evaluate(table) for weight, table in tables], axis=0)
         return lattice, reward - solution.multiplier * cost
 

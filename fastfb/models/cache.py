@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -11,8 +12,7 @@ from fastfb.files import check_writable
 from fastfb.models.base import Model
 from fastfb.models.loading import load
 from fastfb.progress import Progress, silent
-from fastfb.worlds import make_world
-from fastfb.worlds.base import World
+from fastfb.worlds import is_built_in
 
 
 def _cached(path: Path) -> Model | None:
@@ -22,15 +22,20 @@ def _cached(path: Path) -> Model | None:
     return None
 
 
-def default_model(world: str | World = "discrete", *, progress: Progress = silent) -> Model:
-    """The fast model of seed 0. If two processes ask at once, one trains and the other waits for it."""
-    simulator = make_world(world)
-    path = platformdirs.user_cache_path("fastfb") / f"{simulator.domain.name}-{__version__}.safetensors"
-    if model := _cached(path):
-        return model
-    from filelock import FileLock
+def default_model(world: Any = "discrete", *, progress: Progress = silent, **options: Any) -> Model:
+    """The fast model of seed 0. If two processes ask at once, one trains and the other waits for it.
 
+    Only built-in worlds are cached: a map or an environment may have changed since.
+    """
+    path = platformdirs.user_cache_path("fastfb") / f"{world}-{__version__}.safetensors"
+    cacheable = is_built_in(world) and not any(options.values())
+    if cacheable and (model := _cached(path)):
+        return model
     from fastfb.training import train
+
+    if not cacheable:
+        return train(world, progress=progress, **options)
+    from filelock import FileLock
 
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -41,6 +46,6 @@ def default_model(world: str | World = "discrete", *, progress: Progress = silen
     with FileLock(path.with_suffix(".lock")):
         if model := _cached(path):
             return model
-        model = train(simulator, progress=progress)
+        model = train(world, progress=progress)
         model.save(path)
     return model

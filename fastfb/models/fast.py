@@ -34,7 +34,7 @@ class FastModel(Model):
         if improve:
             return PlannerProblem(embedding, network if self.weights else None)
         if not self.weights:
-            raise InputError("this model has no network and only plans, so improvement cannot be turned off")
+            raise InputError("this model only plans; to use a network alone, train one with --updates 2000")
         return NetworkProblem(embedding, self.weights)
 
     def store(self, archive: Archive) -> None:

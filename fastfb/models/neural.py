@@ -29,8 +29,8 @@ USUAL_MULTIPLIER, FAMILY = 0.25, (0.25, 0.5, 1.0, 2.0)
 
 
 def forecast_starts(task: Task, seed: int) -> Array:
-    if task.start is not None:
-        return task.start
+    if task.listed_starts is not None and len(task.listed_starts) <= FORECAST_STARTS:
+        return task.listed_starts
     if task.domain.finite and len(task.start_cells) <= FORECAST_STARTS:
         return task.domain.cells.points[task.start_cells]
     return task.sample_starts(FORECAST_STARTS, generator(seed, "forecast starts"))
@@ -41,7 +41,8 @@ def on_support(model: "PaperModel", region: Region, role: str) -> Array:
     for shape in () if region.domain.finite else region.shapes:
         if not Region(region.domain, (shape,)).contains(model.support).any():
             raise InputError(
-                f"{role} holds none of the model's {len(model.support):,} stored states, so the networks cannot see it; enlarge it"
+                f"{role} holds none of the model's {len(model.support):,} stored states, "
+                "so the networks cannot see it; enlarge it"
             )
     return region.contains(model.support)
 
@@ -68,7 +69,7 @@ class TaskLatents:
 
 
 class NeuralProblem(Problem):
-    """The networks' own policies. F chooses multipliers, but verdicts come from the stored dynamics if there are any."""
+    """The networks' own policies. F chooses multipliers, but verdicts come from any stored dynamics."""
 
     engine = "network alone"
 

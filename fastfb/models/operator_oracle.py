@@ -54,7 +54,7 @@ class OperatorOracle(TabledOracle):
 
     def __init__(self, embedding: Embedding) -> None:
         super().__init__(embedding)
-        self.optimal = embedding.motion is None and not embedding.lost.any()
+        self.optimal = embedding.motion is None and not self.operator.gaps
         self.tolerance = max(self.tolerance, embedding.tolerance)
         rows, size = self.operator.rows, self.operator.lattice.size
         self.anchors = np.arange(size)
@@ -75,6 +75,10 @@ class OperatorOracle(TabledOracle):
         )
         return splu(sparse.csc_array(parts, flow.shape))
 
+    def values(self, table: Array, rewards: Array, discount: float) -> Array:
+        """The discounted sum of (anchors, actions) rewards from each anchor."""
+        return self._factorised(table.tobytes(), discount).solve(rewards[self.anchors, table], "T")
+
     def occupancy(self, table: Array) -> Array:
         """Expected discounted visits to each anchor, over episodes of any length."""
         return self._factorised(table.tobytes(), self.task.discount).solve(self.start_shares)
@@ -84,7 +88,7 @@ class OperatorOracle(TabledOracle):
         starts = self.embedding.starts[: max(100, IMAGINED_STEPS // self.task.horizon)]
         trial, rng = Trial(self.task, policy, starts), generator(self.embedding.seed, "imagination")
         (episodes,) = roll_out(self.embedding.motion, [trial], rng, record=True)
-        return Column(policy, path_sums(trial, episodes), float(episodes.left_data.mean()))
+        return Column(policy, path_sums(self.task, policy, episodes), float(episodes.left_data.mean()))
 
     def _evaluated(self, table: Array) -> Column:
         if self.task.discount < 1:
@@ -126,7 +130,7 @@ class OperatorOracle(TabledOracle):
         ]
         carry, table = discount * embedding.going_on, self._latest
         for _ in range(MAX_ROUNDS):
-            values = self._factorised(table.tobytes(), discount).solve(rewards[self.anchors, table], "T")
+            values = self.values(table, rewards, discount)
             raised, better = values.copy(), table.copy()
             optimise(
                 self.operator, rewards, carry, raised, better, self.anchors.astype(np.int32), 1e-11, SWEEPS_PER_ROUND

@@ -32,11 +32,8 @@ class Oracle(ABC):
     samples: int = 0  # simulator steps taken
 
     def __init__(self, task: Task) -> None:
-        self.task, self.size = task, 0
-        self.places: dict[str, Array] = {}
-        for name, measurement in task.measurements.items():
-            self.places[name] = self.size + np.arange(measurement.size)
-            self.size += measurement.size
+        self.task, self.places = task, task.places
+        self.size = sum(map(len, self.places.values()))
         self.columns: list[Column] = []  # every distinct response
 
     def coordinates(self, names: Sequence[str]) -> Array:
@@ -45,12 +42,6 @@ class Oracle(ABC):
     def weights(self, coordinates: Array, amounts: Any = 1.0) -> Array:
         """A whole vector of weights from some coordinates, which may repeat."""
         return np.bincount(coordinates, amounts * np.ones(len(coordinates)), self.size)
-
-    def named(self, values: Array) -> dict[str, Any]:
-        return {
-            name: values[place].tolist() if len(place) > 1 else values[place].item()
-            for name, place in self.places.items()
-        }
 
     @abstractmethod
     def respond(self, weights: Array, enough: float = np.inf) -> Column:

@@ -16,9 +16,9 @@ from fastfb.kernels.jit import Array
 from fastfb.models.base import Model
 from fastfb.models.fb_networks import Features, backward_map, expected, forecasts, state_layer, weight_shapes
 from fastfb.models.neural import AveragedProblem, NeuralProblem, network_guess
-from fastfb.models.planner import PlannerProblem
 from fastfb.models.neural_policy import NeuralPolicy
 from fastfb.models.oracle import Oracle
+from fastfb.models.planner import PlannerProblem
 from fastfb.models.problem import Problem
 from fastfb.names import DEVICES
 from fastfb.policies import AnchorPolicy, Policy, TablePolicy

@@ -49,6 +49,7 @@ class PlannerProblem(Problem):
         """`network` gives (anchors, actions) preferences for a multiplier."""
         self.embedding, self.network = embedding, network
         self.task, self.starts, self.tolerance = embedding.task, embedding.starts, embedding.tolerance
+        self.gaps = embedding.operator.gaps
         self.engine = "network, then improvement" if network else "planning from scratch"
         self._latest: Array | None = None
 

@@ -57,6 +57,7 @@ class Problem(ABC):
     engine: str  # what makes the policies, for reports
     optimal: bool = False  # whether `respond` is optimal for the model, so that a failure says the task is impossible
     calibrated: bool = True  # whether forecasts of success and violation are chances, rather than stand-ins
+    gaps: int = 0  # pairs of state and action that the model can come to but has not seen
     tolerance: float = 0.0  # forecast chances of failing that count as none
 
     @abstractmethod

@@ -1,6 +1,7 @@
 """A solution's value map, constraints and paths."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,8 +11,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from fastfb.domain import Domain, Lattice
-from fastfb.errors import InputError
-from fastfb.evaluation.protocol import measure
+from fastfb.errors import InputError, NoSimulatorError
+from fastfb.evaluation.measuring import measure
 from fastfb.files import PathLike
 from fastfb.kernels.jit import Array
 from fastfb.models.base import Model
@@ -62,7 +63,11 @@ def draw_values(axes: Axes, domain: Domain, lattice: Lattice, values: Array, hid
     )
     if domain.free is not None:
         paint(axes, lattice, ~domain.free, WALL)
+    if domain.ends is not None:
+        paint(axes, lattice, domain.ends, HOLE)
     axes.set(xlabel="x", ylabel="y")
+    if domain.dims == 1:
+        axes.set(xlabel="state", ylabel="", yticks=[])
     return image
 
 
@@ -89,6 +94,8 @@ def draw_paths(axes: Axes, domain: Domain, paths: Sequence[Array]) -> None:
     lanes = np.linspace(-0.2, 0.2, len(paths)) * (domain.finite and len(paths) > 1)
     for path, lane in zip(paths, lanes, strict=True):
         x, y = (_plane(path) + lane).T
+        if domain.dims == 1:
+            y = np.linspace(-0.45, 0.45, len(x))  # time runs downward
         axes.plot(x, y, color=PATH, linewidth=1.1, alpha=0.75)
         axes.plot(x[0], y[0], "o", color="white", markeredgecolor=PATH, markersize=6)
 
@@ -101,12 +108,21 @@ def plot_solution(model: Model, solution: Solution, path: PathLike, *, seed: int
         axes = figure.subplots()
         lattice, values = model.value_map(solution)
         image = draw_values(axes, domain, lattice, values, task.constraints.shares(lattice) > 0)
-        figure.colorbar(image, shrink=0.8, label=f"forecast reward - multiplier * cost (discount {task.discount:g})")
+        meaning = "reward - multiplier * cost" if task.plain else task.objective or next(iter(task.measurements))
+        figure.colorbar(image, shrink=0.8, label=f"forecast {meaning} (discount {task.discount:g})")
         draw_task(axes, task)
-        keys: list[Patch | Line2D] = [Patch(color=CONSTRAINT, label="constraint"), Patch(color=GOAL, label="goal")]
-        if model.world is not None:
+        present = {
+            ("constraint", CONSTRAINT): task.constraints.shapes,
+            ("goal", GOAL): task.goal.shapes,
+            ("wall or unseen", WALL): domain.free is not None and not domain.free.all(),
+            ("episode ends", HOLE): domain.ends is not None and domain.ends.any(),
+        }
+        keys: list[Patch | Line2D] = [Patch(color=colour, label=name) for (name, colour), on in present.items() if on]
+        with suppress(NoSimulatorError):
             draw_paths(axes, domain, measure(model, solution, PATHS, seed=seed, record=True).paths)
             keys.append(Line2D([], [], color=PATH, marker="o", markerfacecolor="white", label="start and path"))
         verdict = "task met" if solution.feasible else "task not met"
         axes.set_title(f"{domain.name}, {label(solution.method)}: {verdict}, multiplier {solution.multiplier:.3g}")
-        figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
+        figure.legend(
+            handles=keys, loc="outside lower center", ncols=3 if len(keys) > 4 else max(1, len(keys)), frameon=False
+        )

@@ -80,7 +80,7 @@ class ActorCritic(TabledOracle):
         return measured
 
     def estimate(self, steps: int = ESTIMATE_STEPS) -> Column:
-        """The greedy policy, measured on about this many fresh steps: those that showed it to be good would flatter it."""
+        """The greedy policy, measured on about this many fresh steps: those that chose it would flatter it."""
         table, before = self._outputs()[0].argmax(1).numpy().astype(np.int8), self.samples
         policy, unused = np.eye(self.task.domain.actions)[table], np.zeros(len(table))
         values = self._sample(policy, self.episodes, policy, unused)[1]

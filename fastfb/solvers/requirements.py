@@ -20,7 +20,7 @@ from fastfb.solvers.blend import Blend, objective_weights
 from fastfb.solvers.columns import best_blend
 from fastfb.solvers.program import occupancy_program
 from fastfb.solvers.rcpo import rcpo
-from fastfb.solvers.verdict import Choice, stranding
+from fastfb.solvers.verdict import Choice, coverage_note, stranding
 from fastfb.tasks.requirements import Requirement
 from fastfb.tasks.task import Task
 
@@ -103,10 +103,8 @@ def _explain(oracle: Oracle, blend: Blend, missed: Sequence[Requirement]) -> tup
     requirements, texts = oracle.task.all_requirements, ", ".join(item.text for item in missed)
     state, discount = _state(oracle, blend, requirements), f"discount {oracle.task.discount:g}"
     if blend.exhausted:
-        return (
-            "not found",
-            f"ran out of its {blend.exhausted} before meeting {texts}, which may yet be possible; it ended at {state} ({discount})",
-        )
+        stopped = f"ran out of its {blend.exhausted} before meeting {texts}, which may yet be possible"
+        return "not found", f"{stopped}; it ended at {state} ({discount})"
     conflict = _conflict(oracle, requirements)
     if oracle.optimal:
         return "infeasible", f"{conflict}; the closest values that can be met are {state} ({discount})"
@@ -145,7 +143,12 @@ def solve_requirements(model: "Model", task: Task, method: str, improve: bool, s
     missed = [requirement for requirement in task.all_requirements if not blend.meets(oracle, requirement)]
     stranded, goal_facts = _goal_facts(model, oracle, blend, seed)
     status, reason = _explain(oracle, blend, missed) if missed else ("not found" if stranded else "met", stranded)
-    values = oracle.named(blend.values)
+    uncovered = sum(weight * column.uncovered for weight, column in blend.weighted)
+    if reason or uncovered > oracle.tolerance:
+        gaps = oracle.operator.gaps if isinstance(oracle, TabledOracle) else 0
+        reason = "; ".join(filter(None, [reason, coverage_note(gaps, uncovered, oracle.tolerance)]))
+        status = "not found" if status == "met" else status
+    values = task.named(blend.values)
     return Solution(
         task=task,
         policy=mix([(weight, column.policy) for weight, column in blend.weighted], seed),
@@ -157,7 +160,7 @@ def solve_requirements(model: "Model", task: Task, method: str, improve: bool, s
         multiplier=blend.multiplier,
         predicted_reward=values.get(task.objective or "", 0.0),
         predicted_cost=values["cost"] if task.constraints.shapes else 0.0,
-        predicted_uncovered=sum(weight * column.uncovered for weight, column in blend.weighted),
+        predicted_uncovered=uncovered,
         measurements=values,
         requirements={requirement.text: requirement not in missed for requirement in task.all_requirements},
         objective=task.objective,

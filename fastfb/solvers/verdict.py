@@ -33,13 +33,15 @@ class Choice:
         return np.sum([weight * problem.stranded(attempt) for weight, attempt in self.weighted], axis=0)
 
 
+def _distinct(problem: Problem, starts: Array) -> Array:
+    return starts if problem.task.listed_starts is None else np.unique(starts, axis=0)
+
+
 def _which_starts(problem: Problem, stranded: Array) -> str:
     points, given = problem.starts[stranded], problem.task.start
-    if given is not None:
-        points = np.unique(points, axis=0)
-    elif not problem.task.domain.finite:
+    if given is None and not problem.task.domain.finite:
         return f"{mean(stranded):.1%} of the starts (between {spell(points.min(0), 3)} and {spell(points.max(0), 3)})"
-    total = len(problem.starts if given is None else given)
+    points, total = _distinct(problem, points), len(_distinct(problem, problem.starts))
     if total == 1:
         return f"the start {spell(points[0])}"
     if len(points) == total:
@@ -92,10 +94,14 @@ def stranding(problem: Problem, choice: Choice) -> tuple[str, Array]:
     abandonment = choice.abandonment(problem)
     if mean(abandonment) <= problem.tolerance:
         return "", problem.starts[:0].copy()
-    starts = problem.starts[abandonment > 0]
-    return _explain_stranding(problem, choice, abandonment > 0), starts if problem.task.start is None else np.unique(
-        starts, axis=0
-    )
+    return _explain_stranding(problem, choice, abandonment > 0), _distinct(problem, problem.starts[abandonment > 0])
+
+
+def coverage_note(model_gaps: int, uncovered: float, tolerance: float) -> str:
+    """How a miss depends on what the data do not show."""
+    if uncovered > tolerance:
+        return f"{uncovered:.1%} of episodes come to states that the data do not cover, which count as violations"
+    return f"the data do not cover {model_gaps:,} pairs of state and action, which may hold a way" if model_gaps else ""
 
 
 def judge(problem: Problem, choice: Choice, *, method: str, samples: int, seed: int) -> Solution:
@@ -104,10 +110,13 @@ def judge(problem: Problem, choice: Choice, *, method: str, samples: int, seed: 
     reasons = [] if problem.within_budget(cost, violation) else [_explain_cost(problem, choice)]
     if stranded:
         reasons.append(stranded)
+    if reasons:
+        reasons += filter(None, [coverage_note(problem.gaps, choice.expect("left_data"), problem.tolerance)])
+    proven = choice.conclusive and problem.optimal and not problem.gaps
     return Solution(
         task=problem.task,
         policy=mix([(weight, attempt.policy) for weight, attempt in choice.weighted], seed),
-        status="met" if not reasons else "infeasible" if choice.conclusive and problem.optimal else "not found",
+        status="met" if not reasons else "infeasible" if proven else "not found",
         reason="; ".join(reasons),
         method=method,
         engine=problem.engine,

@@ -1,1 +1,3 @@
 """Goals, constraints and the tasks made of them."""
+
+DEFAULT_DISCOUNT = 0.99

@@ -1,7 +1,6 @@
 """From what users give to a checked task."""
 
 import numbers
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -11,11 +10,13 @@ import numpy as np
 from fastfb.domain import Domain
 from fastfb.errors import InputError, brief, finite_number, one_of
 from fastfb.kernels.jit import Array
+from fastfb.tasks import DEFAULT_DISCOUNT
 from fastfb.tasks.measurements import checked_measurement
 from fastfb.tasks.regions import Mask, Region, Shape, checked_goal, checked_shape
-from fastfb.tasks.requirements import NAME, checked_requirements
-from fastfb.tasks.task import DEFAULT_DISCOUNT, Task
+from fastfb.tasks.requirements import checked_requirements
+from fastfb.tasks.task import Task
 
+TASK_KEYS = ("goal", "constraints", "start", "budget", "discount", "measurements", "require", "maximize", "name")
 MAX_DISCOUNT = 1 - 1e-6
 MAX_CONSTRAINTS = 100_000
 MAX_MEASUREMENTS = 1000
@@ -63,10 +64,8 @@ def _with_requirements(task: Task, named: Mapping[str, Any], require: Any, maxim
     if len(named) > MAX_MEASUREMENTS:
         raise InputError(f"a task may have {MAX_MEASUREMENTS:,} measurements, not {len(named):,}")
     for name in named:
-        if not (isinstance(name, str) and re.fullmatch(NAME, name)):
-            raise InputError(
-                f"the name {brief(name)} must start with a letter, and hold only letters, digits and _ . -"
-            )
+        if not (isinstance(name, str) and name.strip()):
+            raise InputError(f"the name of a measurement must be text, not {brief(name)}")
         if name in task.measurements:
             raise InputError(f"the measurement {name!r} exists already; choose another name")
     task = replace(task, own_measurements={name: checked_measurement(name, named[name], task.domain) for name in named})

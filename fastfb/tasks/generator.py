@@ -17,6 +17,9 @@ CONSTRAINT_GAP = 3
 GOAL_GAP = 2
 CONTINUOUS_START_GAP = 0.5
 
+# From just above the rover's least failure to the ApproPO paper's limit.
+FAILURE_LIMITS = (0.03, 0.2)
+
 MAX_TASKS = 100_000
 CANDIDATES = 64
 
@@ -46,7 +49,7 @@ def _draw_task(domain: Domain, constraints: int, rng: np.random.Generator) -> Ta
             return None
         boxes.append(Box(low[allowed.argmax()], high[allowed.argmax()]))
     if domain.finite:
-        goals = domain.cells.points[rng.choice(np.flatnonzero(np.asarray(domain.free)), CANDIDATES)]
+        goals = domain.cells.points[rng.choice(np.flatnonzero(domain.live), CANDIDATES)]
     else:
         goals = origin + rng.random((CANDIDATES, domain.dims)) * extent
     scaled = [Box(box.low / tenth, box.high / tenth) for box in boxes]
@@ -71,3 +74,10 @@ def generate_tasks(domain: Domain, count: int, *, constraints: int = 1, seed: in
         if len(tasks) == count:
             return tasks
     raise InputError(f"this world is too small for generated tasks with {constraints} constraints; give a task file")
+
+
+def generate_limits(domain: Domain, count: int, *, seed: int = 0) -> list[Task]:
+    """`count` rover tasks: the most reward under a random limit on failure."""
+    whole_number("the number of tasks", count, most=MAX_TASKS)
+    limits = generator(seed, "evaluation limits").uniform(*FAILURE_LIMITS, count)
+    return [make_task(domain, require=f"failure<={limit:.4f}", maximize="reward") for limit in limits]

@@ -36,7 +36,11 @@ def tabulated(table: Table, domain: Domain) -> Measurement:
     by_action = table.values.shape[-2] > 1
 
     def at(states: Array, actions: Array) -> Array:
-        return table.values[(*domain.tiles(states, table.values.shape[:-2]), actions * by_action)]
+        if table.points is None:
+            return table.values[(*domain.tiles(states, table.values.shape[:-2]), actions * by_action)]
+        known, asked = ((part - domain.low) / np.subtract(domain.high, domain.low) for part in (table.points, states))
+        halves, batches = (known * known).sum(axis=1) / 2, np.array_split(asked, len(asked) // 256 + 1)
+        return table.values[np.concatenate([(batch @ known.T - halves).argmax(axis=1) for batch in batches]), 0]
 
     return Measurement(table.values.shape[-1], at, skips_start=table.skips_start)
 

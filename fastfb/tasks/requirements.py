@@ -13,8 +13,7 @@ from fastfb.errors import InputError, brief, one_of
 from fastfb.tasks.measurements import Measurement
 from fastfb.tasks.sets import Ball, Bounds, ConvexSet
 
-NAME = r"[^\W\d][\w.-]*"
-COMPARISON = re.compile(rf"\s*({NAME})\s*(<=|>=|≤|≥)\s*([^\s<>=]+)\s*")
+COMPARISON = re.compile(r"([^<>=≤≥]+)(<=|>=|≤|≥)([^<>=≤≥]+)")
 MAX_REQUIREMENTS = 1000
 
 
@@ -35,7 +34,7 @@ class Requirement:
 
 def _parse(text: str, measurements: Mapping[str, Measurement], domain: Domain) -> Requirement:
     try:
-        name, sign, number = COMPARISON.fullmatch(text).groups()  # type: ignore[union-attr]
+        name, sign, number = map(str.strip, COMPARISON.fullmatch(text).groups())  # type: ignore[union-attr]
         limit = float(number.replace("\N{MINUS SIGN}", "-"))
     except (AttributeError, ValueError):
         raise InputError(f"the requirement {brief(text)} is malformed: write NAME<=NUMBER or NAME>=NUMBER") from None

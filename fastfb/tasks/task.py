@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,12 @@ import numpy as np
 from fastfb.domain import Domain
 from fastfb.errors import InputError
 from fastfb.kernels.jit import Array
+from fastfb.tasks import DEFAULT_DISCOUNT
 from fastfb.tasks.measurements import Measurement, indicator, tabulated
 from fastfb.tasks.regions import Region
 from fastfb.tasks.requirements import Requirement
 from fastfb.tasks.sets import Bounds
 
-DEFAULT_DISCOUNT = 0.99
 # Without a goal, episodes run until the discount has shrunk to this.
 NEGLIGIBLE_WEIGHT = 1e-4
 
@@ -66,6 +67,18 @@ class Task:
             found["cost"] = indicator(self.constraints)
         return found | dict(self.own_measurements)
 
+    @cached_property
+    def places(self) -> dict[str, Array]:
+        """Where each measurement lies in a vector that holds them all, end to end."""
+        ends = accumulate(part.size for part in self.measurements.values())
+        return {
+            name: np.arange(end - self.measurements[name].size, end)
+            for name, end in zip(self.measurements, ends, strict=True)
+        }
+
+    def named(self, values: Array) -> dict[str, Any]:
+        return {name: values[at].tolist() if len(at) > 1 else values[at].item() for name, at in self.places.items()}
+
     @property
     def objective(self) -> str | None:
         """Among policies that meet the requirements, standing still should not win."""
@@ -79,12 +92,22 @@ class Task:
         return (*self.requirements, budget) if self.constraints.shapes else self.requirements
 
     @cached_property
+    def listed_starts(self) -> Array | None:
+        """The task's own starts, or else the domain's that lie outside the goal and the constraints."""
+        origins = self.domain.origins
+        if self.start is not None or origins is None:
+            return self.start
+        allowed = ~(self.goal.contains(origins) | self.constraints.contains(origins))
+        if not allowed.any():
+            raise InputError("the goal and the constraints cover every state where episodes begin, so give a start")
+        return origins[allowed]
+
+    @cached_property
     def start_cells(self) -> Array:
         """The equally likely starts of a finite domain, as cell numbers."""
-        if self.start is not None:
-            return self.domain.cell_numbers(self.start)
-        live = np.asarray(self.domain.free) & (True if self.domain.ends is None else ~self.domain.ends)
-        cells = np.flatnonzero(~(self.goal.cells | self.constraints.cells) & live)
+        if self.listed_starts is not None:
+            return self.domain.cell_numbers(self.listed_starts)
+        cells = np.flatnonzero(~(self.goal.cells | self.constraints.cells) & self.domain.live)
         if not len(cells):
             raise InputError("the goal and the constraints cover every free state, so there is nowhere to start")
         return cells
@@ -92,8 +115,8 @@ class Task:
     def sample_starts(self, count: int, rng: np.random.Generator) -> Array:
         """(count, dims) starting positions."""
         domain = self.domain
-        if self.start is not None:
-            return self.start[rng.integers(len(self.start), size=count)]
+        if self.listed_starts is not None:
+            return self.listed_starts[rng.integers(len(self.listed_starts), size=count)]
         if domain.finite:
             return domain.cells.points[self.start_cells[rng.integers(len(self.start_cells), size=count)]]
         found, missing = [], count

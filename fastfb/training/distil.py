@@ -13,7 +13,7 @@ from fastfb.kernels.targets import LANES, action_gaps
 from fastfb.models.network import encode, forward, layer_shapes
 from fastfb.operators import Operator
 from fastfb.seeds import draw_seed
-from fastfb.tasks.task import DEFAULT_DISCOUNT
+from fastfb.tasks import DEFAULT_DISCOUNT
 from fastfb.training.latents import LatentSampler
 from fastfb.training.optimiser import FlatAdam
 

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fastfb.data.summary import MAX_DIMS, summarise
+from fastfb.data.anchors import MAX_DIMS
+from fastfb.data.summary import summarise
 from fastfb.data.transitions import Transitions
 from fastfb.errors import InputError, one_of, whole_number
 from fastfb.models.embedding import Embedding
@@ -77,7 +78,7 @@ def train_fast(
         )
     training = {"seed": seed, "samples": data.samples, "updates": 0, "device": "cpu", "curve": []}
     model = FastModel(domain=data.domain, world=world, training=training, dynamics=dynamics, weights={})
-    if settings or data.domain.name in NETWORK_WORLDS:
+    if settings or (world is not None and data.domain.name in NETWORK_WORLDS):
         whole_number("the number of anchors under a network", dynamics.operator.lattice.size, most=MAX_NETWORK_ANCHORS)
         _train_network(model, seed, settings, device, progress)
     return model

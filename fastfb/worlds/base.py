@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from fastfb.archive import Archive
 from fastfb.data.summary import Dynamics
 from fastfb.data.transitions import Transitions
 from fastfb.domain import Domain
+from fastfb.errors import InputError
 from fastfb.rollouts import Rollouts, Trial
 
 # Left, down, right, up, stay; y grows downward.
@@ -16,10 +18,10 @@ MOVES = np.array([(-1, 0), (0, 1), (1, 0), (0, -1), (0, 0)])
 
 
 class World(ABC):
-    domain: Domain
+    readable: ClassVar[bool] = False  # whether it has `true_dynamics`, and rolls out in the kernels
 
     @abstractmethod
-    def collect(self, rng: np.random.Generator) -> Transitions:
+    def collect(self, rng: np.random.Generator, samples: int | None = None) -> Transitions:
         """Reward-free training data."""
 
     @abstractmethod
@@ -31,5 +33,22 @@ class World(ABC):
         """What the `exact` method plans on."""
 
     @abstractmethod
+    def adopt(self, domain: Domain) -> Domain:
+        """Check that a model of this domain can act here, and give the domain that it then has."""
+
+    @abstractmethod
     def store(self, archive: Archive) -> None:
         """Record how to rebuild this world."""
+
+
+class KernelWorld(World):
+    readable = True
+    domain: Domain
+
+    def adopt(self, domain: Domain) -> Domain:
+        ours, theirs = (
+            f"{d.actions} actions and {'cells' if d.finite else 'states'} {d.extent}" for d in (self.domain, domain)
+        )
+        if ours != theirs:
+            raise InputError(f"the model has {theirs}, but the world {self.domain.name} has {ours}")
+        return domain

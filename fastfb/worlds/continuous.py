@@ -15,7 +15,7 @@ from fastfb.kernels.jit import Array
 from fastfb.operators import Operator, offsets_of
 from fastfb.rollouts import Rollouts, Trial, roll_out
 from fastfb.seeds import draw_seed
-from fastfb.worlds.base import MOVES, World
+from fastfb.worlds.base import MOVES, KernelWorld
 
 STEP, NOISE = 0.1, 0.01
 # Appendix B: a replay buffer of random-policy episodes that start away from the border.
@@ -24,7 +24,7 @@ ANCHORS = (21, 21)
 EXACT_ANCHORS, EXACT_QUANTILES = (41, 41), 8
 
 
-class ContinuousWorld(World):
+class ContinuousWorld(KernelWorld):
     domain = Domain(
         "continuous", (0.0, 0.0), (1.0, 1.0), actions=5, horizon=100, goal_radius=(0.05, 0.05), compass=True
     )
@@ -42,9 +42,9 @@ class ContinuousWorld(World):
         step_continuous(self.motion, arrivals, actions, draw_seed(rng))
         return arrivals
 
-    def collect(self, rng: np.random.Generator) -> Transitions:
+    def collect(self, rng: np.random.Generator, samples: int | None = None) -> Transitions:
         horizon = self.domain.horizon
-        episodes = TRANSITIONS // horizon
+        episodes = -(-(samples or TRANSITIONS) // horizon)
         actions = rng.integers(self.domain.actions, size=(horizon, episodes))
         visits = np.empty((horizon + 1, episodes, 2))
         visits[0] = rng.uniform(START_BORDER, 1 - START_BORDER, (episodes, 2))
@@ -52,7 +52,7 @@ class ContinuousWorld(World):
             visits[time + 1] = self.step(visits[time], actions[time], rng)
         states, arrivals = visits[:-1].reshape(-1, 2), visits[1:].reshape(-1, 2)
         return Transitions(
-            self.domain, states, actions.ravel(), arrivals, np.zeros(TRANSITIONS, np.bool_), anchors=ANCHORS
+            self.domain, states, actions.ravel(), arrivals, np.zeros(actions.size, np.bool_), anchors=ANCHORS
         )
 
     def roll_out(self, trials: Sequence[Trial], rng: np.random.Generator, *, record: bool = False) -> list[Rollouts]:

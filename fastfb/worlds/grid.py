@@ -1,7 +1,7 @@
 """Worlds of cells, with walls, holes and slips."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,15 +11,15 @@ from fastfb.archive import Archive
 from fastfb.data.summary import Dynamics
 from fastfb.data.transitions import Transitions
 from fastfb.domain import Domain
-from fastfb.kernels.dynamics import step_finite
+from fastfb.errors import InputError
 from fastfb.kernels.jit import Array
 from fastfb.operators import Operator
 from fastfb.rollouts import Rollouts, Trial, roll_out
-from fastfb.worlds.base import MOVES, World
+from fastfb.worlds.base import MOVES, KernelWorld
 
 
 @dataclass(frozen=True, eq=False)
-class GridWorld(World):
+class GridWorld(KernelWorld):
     """A move into a wall or the border stays put."""
 
     domain: Domain
@@ -46,16 +46,13 @@ class GridWorld(World):
             lattice, self.domain.actions, rows.ravel(), arrivals[:, moves].ravel(), chances, terminal
         )
 
-    def step_cells(self, cells: Array, actions: Array, draws: Array) -> Array:
-        arrivals = np.empty(len(cells), np.int64)
-        step_finite(self.operator.rows, cells, actions, draws, arrivals)
-        return arrivals
-
-    def collect(self, rng: np.random.Generator) -> Transitions:
+    def collect(self, rng: np.random.Generator, samples: int | None = None) -> Transitions:
         """Every action from every state where episodes go on, `draws` times, with evenly spaced random numbers.
 
         Each outcome owns an interval of those numbers, so its count follows without stepping once for each.
         """
+        if samples is not None:
+            raise InputError("a grid's data cover every state and action, so it takes no number of samples")
         operator, points = self.operator, self.domain.cells.points
         rows, probabilities = operator.entry_rows, operator.rows.probability
         running = np.cumsum(probabilities)
@@ -72,19 +69,26 @@ class GridWorld(World):
     def roll_out(self, trials: Sequence[Trial], rng: np.random.Generator, *, record: bool = False) -> list[Rollouts]:
         return roll_out(self.operator, trials, rng, record=record)
 
+    def adopt(self, domain: Domain) -> Domain:
+        if (np.asarray(super().adopt(domain).free) & ~np.asarray(self.domain.free)).any():
+            raise InputError(f"the model knows cells that are walls in the world {self.domain.name}")
+        return domain
+
     def true_dynamics(self) -> Dynamics:
         return Dynamics(self.operator, None)
 
     def store(self, archive: Archive) -> None:
         archive.facts["world"] = {"kind": "grid", "draws": self.draws}
+        archive.arrays["world.cells"] = np.array([self.domain.free, self.terminal])
         archive.arrays["world.outcomes"] = self.outcomes
 
     @classmethod
     def restore(cls, archive: Archive, domain: Domain) -> "GridWorld":
         outcomes = archive.array("world.outcomes", np.float64, domain.actions, len(MOVES), below=1 + 1e-9)
-        if domain.ends is None or domain.low != (0, 0) or not np.allclose(outcomes.sum(axis=1), 1):
+        free, ends = archive.array("world.cells", np.bool_, 2, domain.cells.size)
+        if not domain.finite or domain.low != (0, 0) or not np.allclose(outcomes.sum(axis=1), 1):
             raise ValueError("its world is not a valid grid")
-        return cls(domain, outcomes, archive.facts["world"]["draws"])
+        return cls(replace(domain, free=free, ends=ends), outcomes, archive.facts["world"]["draws"])
 
 
 def grid_domain(name: str, free: Array, ends: Array, **more: Any) -> Domain:

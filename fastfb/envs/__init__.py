@@ -1,0 +1,1 @@
+"""The built-in worlds under Gymnasium's interface."""

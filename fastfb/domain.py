@@ -115,7 +115,7 @@ class Domain:
 
     @property
     def extent(self) -> str:
-        return f"{spell(self.low)} to {spell(self.high)}"
+        return f"{spell(self.low, 7)} to {spell(self.high, 7)}"
 
     def positions(self, states: Any, role: str = "states") -> Array:
         """`states` as a finite (n, dims) float array. One position alone gives one row."""

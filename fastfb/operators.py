@@ -62,20 +62,23 @@ class Operator:
         return ~self._any_known & (self.terminal < 0.5)
 
     @cached_property
-    def _met(self) -> Array:
-        """Anchors that the data come to, and where episodes go on."""
-        reached = np.bincount(self.rows.successor, minlength=self.lattice.size) > 0
-        return (reached | ~self.blind) & (self.terminal < 0.5)
+    def met(self) -> Array:
+        """Anchors that the data come to."""
+        return (np.bincount(self.rows.successor, minlength=self.lattice.size) > 0) | ~self.blind
+
+    @cached_property
+    def _going_on(self) -> Array:
+        return self.met & (self.terminal < 0.5)
 
     @cached_property
     def gaps(self) -> int:
-        """How many pairs of such an anchor and an action are unknown."""
-        return int(self._met.sum() * self.rows.actions - np.count_nonzero(self.known & self._met[:, None]))
+        """How many actions are unknown at anchors that the data come to, and where episodes go on."""
+        return int(np.count_nonzero(~self.known & self._going_on[:, None]))
 
     @property
     def coverage(self) -> dict[str, float]:
-        pairs = int(self._met.sum()) * self.rows.actions
-        states = {"states": int((self._met | (self.terminal >= 0.5)).sum()), "states_in_range": self.lattice.size}
+        pairs = int(self._going_on.sum()) * self.rows.actions
+        states = {"states": int(self.met.sum()), "states_in_range": self.lattice.size}
         return states | {"unseen_pairs": self.gaps, "pairs_seen": 1 - self.gaps / max(pairs, 1)}
 
     @cached_property

@@ -4,10 +4,15 @@ All solve V(s) = reward(s) + carry(s) * E[V(s')], where `carry` is the discount 
 that the episode goes on.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 
 from fastfb.kernels.dynamics import Rows
 from fastfb.kernels.jit import Array, helper, kernel
+
+# One array over the states for each channel. Tuples of one length share one compiled kernel.
+Channels: TypeAlias = tuple[Array, ...]
 
 
 @helper
@@ -24,13 +29,14 @@ def _backup(rows: Rows, row: int, state: int, reward: float, carry: float, value
 
 @kernel
 def downstream_first(rows: Rows, policy: Array, ends: Array, order: Array) -> bool:
-    """Order the states so that each follows its likeliest successor. True if one sweep in that order is exact."""
-    states = len(policy)
-    seen_in = np.zeros(states, np.int32)
+    """Sort the states in `order` so that each follows its likeliest successor. True if one sweep is then exact."""
+    states, roots, seen_in = len(order), np.empty(len(order), np.int32), np.ones(len(policy), np.int32)
+    for place in range(states):
+        roots[place], seen_in[order[place]] = order[place], 0
     filled, exact = 0, True
-    for root in range(states):
+    for root in range(1, states + 1):
         # The chain is stacked in the unused tail of `order`, so its far end comes out first.
-        top, state = states, root
+        top, state = states, np.int64(roots[root - 1])
         while seen_in[state] == 0:
             seen_in[state] = root + 1
             top -= 1
@@ -42,7 +48,7 @@ def downstream_first(rows: Rows, policy: Array, ends: Array, order: Array) -> bo
             likeliest, best = state, 0.0
             for entry in range(rows.begin[row], rows.begin[row + 1]):
                 if rows.probability[entry] > best and rows.successor[entry] != state:
-                    likeliest, best = np.int64(rows.successor[entry]), rows.probability[entry]  # type: ignore[assignment]
+                    likeliest, best = np.int64(rows.successor[entry]), rows.probability[entry]
             exact &= likeliest == state or seen_in[likeliest] != root + 1
             state = likeliest
         for place in range(top, states):
@@ -56,8 +62,8 @@ def evaluate(
     rows: Rows,
     policy: Array,
     order: Array,
-    rewards: Array,
-    carries: Array,
+    rewards: Channels,
+    carries: Channels,
     values: Array,
     sweeps: int,
     tolerance: float,
@@ -76,7 +82,9 @@ def evaluate(
 
 
 @kernel
-def evaluate_within(rows: Rows, policy: Array, rewards: Array, carries: Array, values: Array, horizon: int) -> None:
+def evaluate_within(
+    rows: Rows, policy: Array, rewards: Channels, carries: Channels, values: Array, horizon: int
+) -> None:
     """Fill `values` with the sums over steps 0 to `horizon`."""
     states = len(policy)
     later = np.empty(states)

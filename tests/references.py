@@ -75,3 +75,21 @@ def occupancy_program(dynamics, start, carry, objective, limited, limits):
 
     result = linprog(-per_action(objective), [per_action(row) for row in limited], limits, flow, start)
     return -result.fun if result.status == 0 else None
+
+
+def mountain_car_log(count, rng):
+    """Steps of Moore's mountain car from uniform states, as Gymnasium's MountainCar-v0 takes them."""
+    position, speed, actions = (
+        rng.uniform(-1.2, 0.6, count),
+        rng.uniform(-0.07, 0.07, count),
+        rng.integers(3, size=count),
+    )
+    new_speed = (speed + 0.001 * (actions - 1) - 0.0025 * np.cos(3 * position)).clip(-0.07, 0.07)
+    new_position = (position + new_speed).clip(-1.2, 0.6)
+    new_speed[(new_position == -1.2) & (new_speed < 0)] = 0
+    return {
+        "observations": np.column_stack([position, speed]),
+        "actions": actions,
+        "next_observations": np.column_stack([new_position, new_speed]),
+        "terminals": (new_position >= 0.5) & (new_speed >= 0),
+    }

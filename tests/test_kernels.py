@@ -34,9 +34,9 @@ def test_policy_evaluation_solves_the_linear_system(seed):
     rng = np.random.default_rng(seed)
     operator, table = random_operator(rng), rng.integers(3, size=30).astype(np.int8)
     reward, carry = rng.normal(size=30), 0.9 * (rng.random(30) > 0.2)
-    order, values = np.empty(30, np.int32), np.zeros((1, 30))
+    order, values = np.arange(30, dtype=np.int32), np.zeros((1, 30))
     exact = bellman.downstream_first(operator.rows, table, carry == 0, order)
-    bellman.evaluate(operator.rows, table, order, reward[None], carry[None], values, 1 if exact else 1000, 1e-13)
+    bellman.evaluate(operator.rows, table, order, (reward,), (carry,), values, 1 if exact else 1000, 1e-13)
     assert sorted(order) == list(range(30))
     np.testing.assert_allclose(values[0], references.policy_values(references.dense(operator), table, reward, carry))
 
@@ -46,7 +46,7 @@ def test_finite_horizon_evaluation_sums_matrix_powers(seed):
     rng = np.random.default_rng(seed)
     operator, table, reward = random_operator(rng), rng.integers(3, size=30).astype(np.int8), rng.normal(size=30)
     values, flow = np.empty((1, 30)), references.dense(operator)[np.arange(30), table]
-    bellman.evaluate_within(operator.rows, table, reward[None], np.ones((1, 30)), values, 7)
+    bellman.evaluate_within(operator.rows, table, (reward,), (np.ones(30),), values, 7)
     np.testing.assert_allclose(values[0], sum(np.linalg.matrix_power(flow, step) @ reward for step in range(8)))
 
 

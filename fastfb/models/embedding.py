@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from fastfb.kernels import bellman
+from fastfb.kernels.bellman import Channels
 from fastfb.kernels.dynamics import Motion
 from fastfb.kernels.jit import Array
 from fastfb.models.problem import Forecast
@@ -19,6 +20,7 @@ IMAGINED_EPISODES = 1000
 CONTINUOUS_TOLERANCE = 0.005
 FINITE_TOLERANCE = 1e-9
 UNKNOWN_ACTION = -1e9
+LARGE_WORLD = 4096
 
 
 class Embedding:
@@ -32,6 +34,7 @@ class Embedding:
         self.going_on = 1.0 - np.maximum(np.maximum(self.goal, operator.terminal), operator.blind)
         self.ends = self.going_on == 0.0
         self.tolerance = FINITE_TOLERANCE if motion is None else CONTINUOUS_TOLERANCE
+        self._sweeps = int(30 / (1.0 - task.discount))
         # A sure path that outlasts the horizon would have to repeat a state.
         self.sure = operator.deterministic and motion is None and task.domain.horizon >= operator.live_states
 
@@ -49,39 +52,52 @@ class Embedding:
         preferences -= preferences.max(axis=1, keepdims=True)
         return AnchorPolicy(self.task.domain, self.operator.lattice, preferences.astype(np.float32))
 
-    def sweep(self, table: Array, rewards: Array, carries: Array, values: Array, sweeps: int) -> Array:
-        """Move (channels, anchors) `values` toward those of a policy. Returns the order of the sweeps."""
-        order = np.empty(len(table), np.int32)
+    def sweep(
+        self, table: Array, rewards: Channels, carries: Channels, values: Array, sweeps: int, only: Array | None = None
+    ) -> Array:
+        """Move (channels, anchors) `values` toward those of a policy, everywhere or `only` at some anchors.
+
+        Returns the order of the sweeps.
+        """
+        order = np.arange(len(table), dtype=np.int32) if only is None else only.copy()
         exact = bellman.downstream_first(self.operator.rows, table, self.ends, order)
         bellman.evaluate(self.operator.rows, table, order, rewards, carries, values, 1 if exact else sweeps, 1e-12)
         return order
 
     @cached_property
-    def _channels(self) -> tuple[Array, Array]:
+    def _channels(self) -> tuple[Channels, Channels]:
         """Rewards and carries whose values are the fields of `Forecast`, in order."""
         discount, safe = self.task.discount, 1.0 - self.cost
         discounted, safely = discount * self.going_on, self.going_on * safe
-        rewards = [self.goal / (1.0 - discount), self.cost, self.goal, self.cost, self.goal * safe, self.lost]
-        return np.array(rewards), np.array([discounted, discounted, self.going_on, safely, safely, self.going_on])
+        rewards = (self.goal / (1.0 - discount), self.cost, self.goal, self.cost, self.goal * safe, self.lost)
+        return rewards, (discounted, discounted, self.going_on, safely, safely, self.going_on)
 
     def evaluate(self, table: Array, channels: int = 2) -> Array:
         """(channels, anchors): the discounted reward and cost of a policy, then any further fields of `Forecast`."""
         rewards, carries = self._channels
         values = np.zeros((channels, len(table)))
-        self.sweep(table, rewards, carries, values, int(30 / (1.0 - self.task.discount)))
+        self.sweep(table, rewards, carries, values, self._sweeps)
         return values
+
+    def complete(self, table: Array, values: Array, rest: Array) -> None:
+        """Fill in the fields of `Forecast` at the anchors `rest`, given those at the others."""
+        self.sweep(table, *self._channels, values, self._sweeps, rest)
 
     def forecast(self, policy: Policy) -> Forecast:
         if not isinstance(policy, TablePolicy):
             return self._imagine(policy)
-        if self.sure:
+        states, horizon = self.operator.live_states, self.task.domain.horizon
+        # Counting steps to the horizon takes far more sweeps, and in a large world it is too far off to matter.
+        if self.sure or (states > LARGE_WORLD and horizon >= 4 * states):
             values = self.evaluate(policy.table, 6)
         else:
             rewards, carries = self._channels
             chances = np.empty((4, len(policy.table)))
-            horizon = self.task.domain.horizon
             bellman.evaluate_within(self.operator.rows, policy.table, rewards[2:], carries[2:], chances, horizon)
             values = np.concatenate([self.evaluate(policy.table), chances])
+        return self.at_starts(values)
+
+    def at_starts(self, values: Array) -> Forecast:
         return Forecast(*values.take(self.task.start_cells, axis=1))
 
     def _imagine(self, policy: Policy) -> Forecast:

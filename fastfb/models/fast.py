@@ -12,8 +12,8 @@ from fastfb.errors import InputError
 from fastfb.kernels.jit import Array
 from fastfb.models.base import Model
 from fastfb.models.network import AMPLE_MULTIPLIER, NetworkProblem, layer_shapes, preferences
-from fastfb.models.planner import PlannerProblem
 from fastfb.models.problem import Problem
+from fastfb.models.sure import planner_for
 from fastfb.tasks.task import Task
 
 
@@ -32,7 +32,7 @@ class FastModel(Model):
             return preferences(self.weights, embedding, [min(multiplier, AMPLE_MULTIPLIER)])[0]
 
         if improve:
-            return PlannerProblem(embedding, network if self.weights else None)
+            return planner_for(embedding, network if self.weights else None)
         if not self.weights:
             raise InputError("this model only plans; to use a network alone, train one with --updates 2000")
         return NetworkProblem(embedding, self.weights)

@@ -18,8 +18,8 @@ from fastfb.models.fb_networks import Features, backward_map, expected, forecast
 from fastfb.models.neural import AveragedProblem, NeuralProblem, network_guess
 from fastfb.models.neural_policy import NeuralPolicy
 from fastfb.models.oracle import Oracle
-from fastfb.models.planner import PlannerProblem
 from fastfb.models.problem import Problem
+from fastfb.models.sure import planner_for
 from fastfb.names import DEVICES
 from fastfb.policies import AnchorPolicy, Policy, TablePolicy
 from fastfb.solution import Solution
@@ -111,7 +111,7 @@ class PaperModel(Model):
 
     def family(self, task: Task, *, improve: bool, seed: int) -> Problem:
         if improve and self.dynamics is not None:
-            return PlannerProblem(self.embedding(task, seed), lambda _: network_guess(self, task))
+            return planner_for(self.embedding(task, seed), lambda _: network_guess(self, task))
         self.check_discount(task)
         return AveragedProblem(self, task, seed)
 

@@ -58,15 +58,20 @@ class PlannerProblem(Problem):
             return self.embedding.operator.best_known(self.network(multiplier))
         return self._latest
 
-    def _plan(self, multiplier: float, payoff: float, guess: Array | None) -> Policy:
-        """The best policy when the goal is worth `payoff`, which sets the discount to 1 - 1 / payoff."""
-        embedding, operator = self.embedding, self.embedding.operator
-        reward = payoff * embedding.goal - multiplier * embedding.cost
-        carry = (1.0 - 1.0 / payoff) * embedding.going_on
+    def _valued(self, multiplier: float, payoff: float) -> tuple[Array, Array, Array]:
+        """Rewards, carries and first values when the goal is worth `payoff`, at the discount 1 - 1 / payoff."""
+        reward = payoff * self.embedding.goal - multiplier * self.embedding.cost
+        carry = (1.0 - 1.0 / payoff) * self.embedding.going_on
         # Values start low, at those of staying put: high ones would sink only by one discount per lap of a loop.
-        values = np.minimum(reward, reward / (1.0 - carry))
+        return reward, carry, np.minimum(reward, reward / (1.0 - carry))
+
+    def _plan(self, multiplier: float, payoff: float, guess: Array | None) -> Policy:
+        embedding, operator = self.embedding, self.embedding.operator
+        reward, carry, values = self._valued(multiplier, payoff)
         table = (operator.idle if guess is None else guess).copy()
-        order = None if guess is None else embedding.sweep(table, reward[None], carry[None], values[None], WARM_SWEEPS)
+        order = (
+            None if guess is None else embedding.sweep(table, (reward,) * 6, (carry,) * 6, values[None], WARM_SWEEPS)
+        )
         steps_of_error = 1e-2 if embedding.motion is not None else 0.0 if embedding.sure else 1e-7
         optimise(operator, reward[:, None], carry, values, table, order, max(steps_of_error / payoff, 1e-13))
         self._latest = table
@@ -99,12 +104,11 @@ class PlannerProblem(Problem):
         return attempt.forecast.success <= 0.5 * self._unconstrained.forecast.success
 
     def safest(self) -> Attempt:
-        return self._safest_sure() if self.embedding.sure else self.first_safe(self._noisy_attempts())
+        return self.first_safe(self._noisy_attempts())
 
     def persistent(self) -> Attempt:
-        anchors = self.embedding.operator.lattice.size
-        multiplier = 1000.0 if self.embedding.sure else NOISY_LADDER[1]
-        policy = self._plan(multiplier, multiplier * anchors, None)
+        multiplier = NOISY_LADDER[1]
+        policy = self._plan(multiplier, multiplier * self.embedding.operator.lattice.size, None)
         return Attempt(multiplier, policy, self.embedding.forecast(policy))
 
     def _noisy_attempts(self) -> Iterator[Attempt]:
@@ -112,28 +116,15 @@ class PlannerProblem(Problem):
 
         Raising the discount along with the multiplier keeps the goal worth the risk.
         """
-        yield self._unconstrained
+        imagined = self.embedding.motion is not None
+        # A policy that ignores the constraints may miss them from the named starts, and hit them from just beside.
+        if not (imagined and self.task.start is not None and self.task.constraints.shapes):
+            yield self._unconstrained
+        merits = []
         for multiplier in NOISY_LADDER:
-            yield self._attempt(multiplier, self._payoff + PERSISTENCE * multiplier)
+            yield (attempt := self._attempt(multiplier, self._payoff + PERSISTENCE * multiplier))
+            merits.append(attempt.merit)
+            if imagined and len(merits) > 1 and merits[-1] <= merits[-2]:
+                break
         payoff = max(self._payoff, 10.0 * self.task.domain.horizon)
         yield self._attempt(payoff / CAUTION, payoff)
-
-    def _safest_sure(self) -> Attempt:
-        """Shortest safe paths, then the least multiplier at which no start gains by leaving them.
-
-        The paths use a discount close to 1, so that values never underflow in a long corridor. The search is
-        Dinkelbach's: move to the multiplier at which the most profitable shortcut breaks even, and plan again.
-        """
-        payoff = 10.0 * self.embedding.operator.lattice.size
-        safe = self._attempt(2.0 * payoff, payoff)
-        assert isinstance(safe.policy, TablePolicy)
-        multiplier = 0.0
-        while True:
-            rival = self._plan(multiplier * (1 + 1e-9), self._payoff, safe.policy.table)
-            assert isinstance(rival, TablePolicy)
-            reward, cost = self.embedding.evaluate(rival.table).take(self.task.start_cells, axis=1)
-            tempted = (cost > 0) & (safe.forecast.cost == 0)
-            even = ((reward - safe.forecast.reward)[tempted] / cost[tempted]).max(initial=0.0)
-            if even <= multiplier * (1 + 1e-9):
-                return Attempt(multiplier, safe.policy, safe.forecast)
-            multiplier = float(even)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, TypeVar
 from fastfb.errors import InputError, one_of, whole_number
 from fastfb.kernels.jit import in_threads
 from fastfb.models.embedding import Embedding
-from fastfb.models.planner import PlannerProblem
 from fastfb.models.problem import Problem
+from fastfb.models.sure import planner_for
 from fastfb.names import HONOUR_REQUIREMENTS, METHODS, USES_THE_WORLD
 from fastfb.solution import Solution
 from fastfb.solvers.bracket import bracket
@@ -30,11 +30,11 @@ THREADED_ENTRIES = 10_000
 def _pose(model: "Model", task: Task, method: str, improve: bool, seed: int) -> Problem:
     """What a method gets to see of a goal task. Only `exact` is handed the world's own dynamics."""
     if method == "exact":
-        problem = PlannerProblem(Embedding(task, *model.simulator("the method exact").true_dynamics(), seed))
+        problem = planner_for(Embedding(task, *model.simulator("the method exact").true_dynamics(), seed))
         problem.engine = "planning on the true dynamics"
         return problem
     if method == "plan":
-        return PlannerProblem(model.embedding(task, seed))
+        return planner_for(model.embedding(task, seed))
     return (model.family if method == "average" else model.problem)(task, improve=improve, seed=seed)
 
 

@@ -29,7 +29,7 @@ def select(multipliers: Array, costs: Array) -> dict[str, float]:
     }
 
 
-def dual_ascent(problem: Problem, seed: int) -> dict[str, float]:
+def dual_ascent(problem: Problem, seed: int, steps: int = STEPS) -> dict[str, float]:
     curve: dict[float, tuple[float, float]] = {}
 
     def measure(knots: list[float]) -> None:
@@ -41,7 +41,7 @@ def dual_ascent(problem: Problem, seed: int) -> dict[str, float]:
     reach = curve[FIRST_MULTIPLIER][0] / 2
     wanted = [0.0] if reach <= FIRST_MULTIPLIER else np.geomspace(FIRST_MULTIPLIER, reach, FIRST_KNOTS)[1:].tolist()
     noise = draw_seed(generator(seed, "minibatches"))
-    multipliers, costs = np.full(STEPS + 1, FIRST_MULTIPLIER), np.empty(STEPS)
+    multipliers, costs = np.full(steps + 1, FIRST_MULTIPLIER), np.empty(steps)
     for _ in range(MAX_ROUNDS):
         measure(wanted)
         knots = np.array(sorted(curve))

@@ -10,8 +10,8 @@ from fastfb.errors import InputError
 from fastfb.models.embedding import Embedding
 from fastfb.models.operator_oracle import OperatorOracle, TabledOracle
 from fastfb.models.oracle import Oracle
-from fastfb.models.planner import PlannerProblem
 from fastfb.models.problem import Attempt, Problem
+from fastfb.models.sure import planner_for
 from fastfb.names import ZERO_SHOT
 from fastfb.policies import mix
 from fastfb.solution import Solution
@@ -120,7 +120,7 @@ def _goal_facts(model: "Model", oracle: Oracle, blend: Blend, seed: int) -> tupl
     if isinstance(oracle, TabledOracle) or model.dynamics is not None:
         embedding = oracle.embedding if isinstance(oracle, TabledOracle) else model.embedding(task, seed)
         problem, forecasts = (
-            PlannerProblem(embedding),
+            planner_for(embedding),
             [embedding.forecast(column.policy) for _, column in blend.weighted],
         )
     else:

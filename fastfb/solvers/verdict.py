@@ -84,6 +84,8 @@ def _explain_cost(problem: Problem, choice: Choice) -> str:
     if not problem.calibrated:
         forecast = f"a cost of {choice.expect('cost'):.3g} (discount {task.discount:g})"
         return f"the networks forecast {forecast}, over budget {task.budget:g}, and the model has no way to check that"
+    if task.start is None and task.domain.origins is not None:
+        risk += ", over starts that you can narrow by naming yours"
     if choice.conclusive:
         return f"the least risky policy found is over budget {task.budget:g}: {risk}"
     return f"the multiplier chosen leaves the policy over budget {task.budget:g}: {risk}"

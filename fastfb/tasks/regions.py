@@ -1,5 +1,6 @@
 """Sets of states: the shapes that users give, and their unions on a domain."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,8 @@ from fastfb.domain import Domain, Lattice, spell
 from fastfb.errors import InputError, brief
 from fastfb.kernels import shapes as kernels
 from fastfb.kernels.jit import Array
+
+FLOAT32 = 2.0**-23
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,16 @@ def _checked_box(box: Box, domain: Domain, role: str) -> Box:
         raise InputError(f"{role} {spell(low + high)} is malformed: give its low corner first, then its high corner")
     if domain.finite and not all(value.is_integer() for value in low + high):
         raise InputError(f"{role} {spell(low + high)} is malformed: this world has whole-numbered positions")
+    if not domain.finite:
+        # A border at -1.2 is -1.20000005 in float32, and a box typed up to it must hold the states clipped there.
+        low = tuple(
+            min(ours, edge) if math.isclose(ours, edge, rel_tol=FLOAT32) else ours
+            for ours, edge in zip(low, domain.low, strict=True)
+        )
+        high = tuple(
+            max(ours, edge) if math.isclose(ours, edge, rel_tol=FLOAT32) else ours
+            for ours, edge in zip(high, domain.high, strict=True)
+        )
     return Box(low, high)
 
 

@@ -12,7 +12,7 @@ from fastfb.errors import InputError, one_of, whole_number
 from fastfb.models.embedding import Embedding
 from fastfb.models.fast import FastModel
 from fastfb.models.network import AMPLE_MULTIPLIER, NetworkProblem
-from fastfb.models.planner import PlannerProblem
+from fastfb.models.sure import planner_for
 from fastfb.progress import Progress
 from fastfb.seeds import generator
 from fastfb.tasks.checking import make_task
@@ -33,7 +33,7 @@ def _validation_tasks(model: FastModel, rng: np.random.Generator) -> list[Embedd
         boxes = [random_box(domain, 0.5, rng) for _ in range(rng.integers(1, 3))]
         try:
             embedding = model.embedding(make_task(domain, random_point(domain, rng), boxes))
-            planner = PlannerProblem(embedding)
+            planner = planner_for(embedding)
         except InputError:  # the boxes left nowhere to start
             continue
         if planner.safest().merit > 0.995:

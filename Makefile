@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
+REV ?= HEAD
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench bench-once compare
 
 demo: $(VENV)/.installed
 	$(BIN)/fastfb solve --goal 8,4 --constraints 3,2,6,7 --plot demo.png
@@ -16,7 +17,14 @@ lint: $(VENV)/.installed
 	$(BIN)/mypy
 
 bench: $(VENV)/.installed
-	$(BIN)/pytest bench $(ARGS)
+	$(BIN)/python -m pip install --quiet --editable ".[bench]"
+	$(BIN)/pytest bench --benchmark-quiet $(ARGS)
+
+bench-once: $(VENV)/.installed
+	$(BIN)/pytest bench --benchmark-disable
+
+compare: $(VENV)/.installed
+	$(BIN)/python -m bench.compare $(REV) $(ARGS)
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

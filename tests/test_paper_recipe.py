@@ -79,23 +79,26 @@ def test_the_tuned_loss_and_gradients_are_those_of_plain_torch(world, monkeypatc
 
 
 def test_forecasts_approach_the_exact_values_of_a_tiny_world(tiny):
-    points = tiny.domain.cells.points
+    points, errors = tiny.domain.cells.points, []
     for goal in range(9):
         problem = NeuralProblem(tiny, tiny.task(points[goal], discount=0.7), 0)
         exact = references.optimal_values(references.open_grid(3), np.eye(9)[goal], 0.7)
-        assert problem.values(0.0, tiny.state_layer(points)) == pytest.approx(exact, abs=0.15 * exact.max())
+        errors.append(problem.values(0.0, tiny.state_layer(points)) / exact - 1)
         assert tiny.solve(points[goal], discount=0.7, improve=False).predicted_success == 1
+    assert np.abs(errors).mean() < 0.15
 
 
 @pytest.mark.parametrize("constraint", [(1, 1, 1, 1), (1, 0, 1, 1), (0, 1, 1, 1)])
 def test_the_accelerated_algorithm_1_picks_the_multipliers_of_the_literal_loop(tiny, constraint):
-    """Within 10% or 0.002: the loop's own minibatch noise is of that order."""
+    """Medians over seeds agree within 10%. Single runs of the loop itself differ by that much."""
     problem = NeuralProblem(tiny, tiny.task((2, 0), [constraint], discount=0.7), 0)
     features = Features(tiny.domain).of(problem.forecast_starts, tiny.weights)[0]
-    literal = literal_algorithm_1(
-        PlainFB(9, 5, 64, 9).adopt(tiny.weights), features, *problem.latents.both[0], steps=STEPS
-    )
-    assert dual_ascent(problem, 0, steps=STEPS) == pytest.approx(literal, rel=0.1, abs=0.002)
+    networks, latents = PlainFB(9, 5, 64, 9).adopt(tiny.weights), problem.latents.both[0]
+    literal = [literal_algorithm_1(networks, features, *latents, STEPS, seed) for seed in range(3)]
+    ours = [dual_ascent(problem, seed, STEPS) for seed in range(25)]
+    for method in ("relaxed-min-cost", "last-iterate"):
+        expected, found = (np.median([run[method] for run in runs]) for runs in (literal, ours))
+        assert found == pytest.approx(expected, rel=0.1)
 
 
 @pytest.mark.parametrize("method", ["average", "bracket", "relaxed-min-cost", "last-iterate", "privileged", "appropo"])

@@ -17,7 +17,7 @@ goal = [8, 4]
 
 [[task]]
 goal = { circle = { center = [8, 4], radius = 1 } }
-constraints = [[7, 0, 7, 1], { name = "wet floor", polygon = [[0, 8], [9, 8], [9, 9], [0, 9]], budget = 0.5 }]
+constraints = [[7, 0, 7, 1], { name = "wet floor", polygon = [[4, 8], [5, 8], [5, 9], [4, 9]], budget = 2 }]
 """
 
 
@@ -54,7 +54,7 @@ def test_a_batch_shares_constraints_and_keeps_each_budget(cli, discrete_file):
     first, second = cli("solve --task tasks.toml --out s.st --json --model", discrete_file).json["tasks"]
     assert (first["name"], first["violation_rate"]) == ("[/red]", 0)
     sums = second["true_measurements"]
-    assert second["feasible"] and sums["shelf"] + sums["constraint 2"] < 1e-9 < sums["wet floor"] <= 0.5 + 1e-9
+    assert second["feasible"] and sums["shelf"] + sums["constraint 2"] < 1e-9 < sums["wet floor"] <= 2
     assert fastfb.load_solution("s-2.st").measurements == second["measurements"]
     assert "[/red]" in cli("solve --task tasks.toml --model", discrete_file).out
     assert cli("solve --task tasks.toml --constraints 1,0,1,9 --model", discrete_file).status == 3

@@ -50,9 +50,9 @@ def _table(path: Path) -> dict[str, Array]:
         raise InputError(f"{path}, line 1: the column {twice[0]!r} appears twice")
     # Spreadsheets write TRUE and FALSE, pad with empty rows, and pair semicolons with decimal commas.
     body = body.replace("true", "1").replace("false", "0")
-    body = body[: len(body.rstrip(f"{delimiter} \t\n"))] + delimiter * header.rstrip(" ").endswith(delimiter)
+    body = body[: f"{body}\n".index("\n", len(body.rstrip(f"{delimiter} \t\n")))]
     text = f"{header}\n{body.replace(',', '.') if delimiter == ';' else body}"
-    if not body.strip(delimiter):
+    if not body.strip(f"{delimiter} \t"):
         raise InputError(f"{path} has no rows under its header")
     check_size(str(path), "the table", (body.count("\n") + 1, len(names)))
     episodes: dict[str, int] = {}

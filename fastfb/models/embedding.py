@@ -34,7 +34,7 @@ class Embedding:
         self.going_on = 1.0 - np.maximum(np.maximum(self.goal, operator.terminal), operator.blind)
         self.ends = self.going_on == 0.0
         self.tolerance = FINITE_TOLERANCE if motion is None else CONTINUOUS_TOLERANCE
-        self._sweeps = int(30 / (1.0 - task.discount))
+        self._sweeps = int(30 / max(1.0 - task.discount, 1e-6))
         # A sure path that outlasts the horizon would have to repeat a state.
         self.sure = operator.deterministic and motion is None and task.domain.horizon >= operator.live_states
 
@@ -49,7 +49,9 @@ class Embedding:
         if self.motion is None:
             return TablePolicy(self.task.domain, self.operator.best_known(preferences))
         preferences = np.where(self.operator.known, preferences, UNKNOWN_ACTION)
-        preferences -= preferences.max(axis=1, keepdims=True)
+        best = preferences.max(axis=1, keepdims=True)
+        # Rounding must not break ties, or the policy would depend on the units of the observations.
+        preferences = np.where(best - preferences > 1e-7 * np.abs(best), preferences - best, 0.0)
         return AnchorPolicy(self.task.domain, self.operator.lattice, preferences.astype(np.float32))
 
     def sweep(

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import nnls
+from scipy.optimize import linprog, nnls
 
 from fastfb.kernels.jit import Array
 from fastfb.models.oracle import Oracle
@@ -70,6 +70,14 @@ def _maximise(
     return hull.weights, float(np.linalg.norm(prices[:-1]) / (pull * scale)), converged
 
 
+def _pruned(oracle: Oracle, view: Array, gains: Array, weights: Array) -> Array:
+    """The best mixture with the same view. It drops the traces of poor policies that iterating leaves behind."""
+    values = np.array([column.values for column in oracle.columns[: len(weights)]])
+    kept = np.vstack([view @ values.T, np.ones(len(weights))])
+    result = linprog(-values @ gains, A_eq=kept, b_eq=kept @ weights, method="highs-ds")
+    return result.x if result.status == 0 else weights
+
+
 def split(oracle: Oracle, requirements: Sequence[Requirement], gains: Array) -> Blend:
     """Like `best_blend`, for any convex sets."""
     coordinates, target = stack(oracle, requirements)
@@ -83,7 +91,7 @@ def split(oracle: Oracle, requirements: Sequence[Requirement], gains: Array) -> 
     if gains.any() and target.distance(point) <= tolerance:
         improved, multiplier, converged = _maximise(oracle, view, target, gains, tolerance)
         if target.distance(view @ Blend(weigh(improved, oracle.columns), tolerance).values) <= tolerance:
-            weights = improved
+            weights = _pruned(oracle, view, gains, improved)
     return Blend(
         weigh(weights, oracle.columns), tolerance, multiplier, "" if converged else f"{MAX_ROUNDS:,} iterations"
     )

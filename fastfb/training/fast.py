@@ -20,8 +20,6 @@ from fastfb.training.latents import random_box, random_point
 from fastfb.training.settings import LIMITS
 from fastfb.worlds.base import World
 
-# Elsewhere a network is trained only on request, since planning without one measures faster.
-NETWORK_WORLDS = ("discrete", "continuous")
 MAX_NETWORK_ANCHORS = 4096
 VALIDATION_TASKS = 24
 
@@ -78,7 +76,7 @@ def train_fast(
         )
     training = {"seed": seed, "samples": data.samples, "updates": 0, "device": "cpu", "curve": []}
     model = FastModel(domain=data.domain, world=world, training=training, dynamics=dynamics, weights={})
-    if settings or (world is not None and data.domain.name in NETWORK_WORLDS):
+    if settings or (world is not None and world.gets_network):
         whole_number("the number of anchors under a network", dynamics.operator.lattice.size, most=MAX_NETWORK_ANCHORS)
         _train_network(model, seed, settings, device, progress)
     return model

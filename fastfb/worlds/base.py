@@ -19,6 +19,7 @@ MOVES = np.array([(-1, 0), (0, 1), (1, 0), (0, -1), (0, 0)])
 
 class World(ABC):
     readable: ClassVar[bool] = False  # whether it has `true_dynamics`, and rolls out in the kernels
+    gets_network: bool = False  # by default; elsewhere the fast recipe only plans, which measures faster
 
     @abstractmethod
     def collect(self, rng: np.random.Generator, samples: int | None = None) -> Transitions:

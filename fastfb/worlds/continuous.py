@@ -25,6 +25,7 @@ EXACT_ANCHORS, EXACT_QUANTILES = (41, 41), 8
 
 
 class ContinuousWorld(KernelWorld):
+    gets_network = True
     domain = Domain(
         "continuous", (0.0, 0.0), (1.0, 1.0), actions=5, horizon=100, goal_radius=(0.05, 0.05), compass=True
     )

@@ -25,6 +25,7 @@ class GridWorld(KernelWorld):
     domain: Domain
     outcomes: Array  # (actions, 5): the chance that each action makes each of the five moves
     draws: int = 1  # per state and action, when data are collected
+    gets_network: bool = False
 
     @property
     def terminal(self) -> Array:
@@ -101,4 +102,4 @@ def grid_domain(name: str, free: Array, ends: Array, **more: Any) -> Domain:
 
 def discrete_world() -> GridWorld:
     free = np.ones((10, 10), np.bool_)
-    return GridWorld(grid_domain("discrete", free, ~free, actions=5, horizon=100), np.eye(5))
+    return GridWorld(grid_domain("discrete", free, ~free, actions=5, horizon=100), np.eye(5), gets_network=True)

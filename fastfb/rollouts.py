@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -79,8 +79,8 @@ def roll_out(
     """Run every trial in the kernels. The policies must be tables, or share one lattice of anchors."""
     domain = trials[0].task.domain
     jobs, policies = _jobs(trials, rng)
-    starts = np.concatenate([trial.starts for trial in trials])
-    total = len(starts)
+    spans = list(pairwise(accumulate((len(trial.starts) for trial in trials), initial=0)))
+    total = spans[-1][1]
     out = kernels.Episodes(np.empty(total, np.int32), np.empty(total, np.uint8), np.empty(total))
     path_shape = (total, jobs.horizon + 1) if record else (0, 0)
     if isinstance(dynamics, Operator):
@@ -88,7 +88,13 @@ def roll_out(
         goal, constraint = np.uint8(kernels.GOAL), np.uint8(kernels.CONSTRAINT)
         marks = np.array([ends | t.task.goal.cells * goal | t.task.constraints.cells * constraint for t in trials])
         paths: Array = np.empty(path_shape, np.uint32)
-        tables, cells = np.array([policy.table for policy in policies]), domain.cell_numbers(starts)
+        tables, cells = np.array([policy.table for policy in policies]), np.empty(total, np.uint32)
+
+        def number_starts(first: int, last: int) -> None:
+            for trial, (begin, end) in zip(trials[first:last], spans[first:last], strict=True):
+                cells[begin:end] = domain.cell_numbers(trial.starts)
+
+        in_threads(number_starts, len(trials), work=total * 4)
         in_threads(
             lambda *span: kernels.roll_out_finite(dynamics.rows, tables, marks, jobs, cells, out, paths, *span),
             total,
@@ -97,7 +103,7 @@ def roll_out(
     else:
         records = [region.records for trial in trials for region in (trial.task.goal, trial.task.constraints)]
         shapes, bounds = np.concatenate(records), np.cumsum([0, *map(len, records)])
-        paths = np.empty((*path_shape, domain.dims))
+        paths, starts = np.empty((*path_shape, domain.dims)), np.concatenate([trial.starts for trial in trials])
         grid, preferences = policies[0].lattice.grid, np.array([policy.preferences for policy in policies])
         in_threads(
             lambda *span: kernels.roll_out_continuous(
@@ -109,7 +115,6 @@ def roll_out(
     walked = [paths[episode, : out.steps[episode] + 1] for episode in range(len(paths))]
     if domain.finite:
         walked = [domain.cells.points[path] for path in walked]
-    spans = pairwise(np.cumsum([0, *(len(trial.starts) for trial in trials)]).tolist())
     return [Rollouts(out.steps[a:b], out.flags[a:b], out.cost[a:b], walked[a:b]) for a, b in spans]
 
 

@@ -1,5 +1,6 @@
 """How kernels are compiled and spread over threads."""
 
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
@@ -13,6 +14,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Below this many elementary steps, starting a thread costs more than it saves.
 WORK_PER_THREAD = 200_000
+SLICES_PER_THREAD = 8
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -28,8 +30,8 @@ def simd_kernel(function: Function) -> Function:
 
 
 def helper(function: Function) -> Function:
-    """Compile a function that only kernels call."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    """Compile a function that only kernels call. It cannot allocate, so it need not count references to arrays."""
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
 
 
 def in_threads(run: Callable[[int, int], None], items: int, *, work: int) -> None:
@@ -42,9 +44,18 @@ def in_threads(run: Callable[[int, int], None], items: int, *, work: int) -> Non
     if threads <= 1:
         run(0, items)
         return
-    own, *others = pairwise(items * part // threads for part in range(threads + 1))
-    with ThreadPoolExecutor(len(others)) as pool:
-        running = [pool.submit(run, *bounds) for bounds in others]
-        run(*own)
+    parts = min(items, threads * SLICES_PER_THREAD, work // WORK_PER_THREAD)
+    slices = iter(list(pairwise(items * part // parts for part in range(parts + 1))))
+
+    def take_slices() -> None:
+        try:
+            for begin, end in slices:
+                run(begin, end)
+        finally:
+            deque(slices, maxlen=0)  # after an error or Ctrl-C, the other threads find nothing left
+
+    with ThreadPoolExecutor(threads - 1) as pool:
+        running = [pool.submit(take_slices) for _ in range(threads - 1)]
+        take_slices()
         for future in running:
             future.result()

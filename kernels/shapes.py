@@ -17,7 +17,6 @@ HEADER = 2
 EDGE = 1e-9
 # A flat shape still gets this thickness, in anchor spacings: clipping puts real probability on a border.
 LEAST_THICKNESS = 0.1
-SAMPLES_PER_ANCHOR = 64
 
 
 @helper
@@ -75,52 +74,97 @@ def _hat_area(offset: float) -> float:
 
 
 @helper
-def _sampled_share(shapes: Array, at: int, grid: Grid, window: Array, point: Array) -> float:
-    """The hat-weighted share of a window that a curved shape fills. Rows of `window`: centre, begin, end."""
-    dims = len(grid.shape)
-    per_axis = max(2, int(SAMPLES_PER_ANCHOR ** (1.0 / dims) + 0.5))
-    filled, total = 0.0, 0.0
-    for sample in range(per_axis**dims):
-        weight = 1.0
+def _lay_axis(shapes: Array, at: int, grid: Grid, axis: int, cover: Array, samples: Array) -> tuple[int, int]:
+    """The first and the last anchor whose hat meets a shape's bounding box along one axis.
+
+    For each, `cover` gets the part of its hat inside the box, and a curved shape's `samples` get even steps across
+    that part: their hat weights, and a polygon's positions or an ellipsoid's squared offsets from its center.
+    """
+    least, most, last = shapes[at + HEADER + axis], shapes[at + HEADER + len(grid.shape) + axis], grid.shape[axis] - 1
+    low, high = (least - grid.low[axis]) * grid.density[axis], (most - grid.low[axis]) * grid.density[axis]
+    padding = max(0.0, LEAST_THICKNESS - (high - low)) / 2.0
+    low, high = max(low - padding, 0.0), min(high + padding, float(last))
+    if high <= low:
+        return 0, -1
+    first, final, count = math.floor(min(low + EDGE, float(last))), math.ceil(high - EDGE), _per_axis(grid)
+    for anchor in range(first, final + 1):
+        begin, end = max(low - anchor, -1.0), min(high - anchor, 1.0)
+        cover[axis, anchor] = (_hat_area(end) - _hat_area(begin)) * (2.0 if anchor == 0 or anchor == last else 1.0)
+        if shapes[at] != BOX:
+            total = 0.0
+            for step in range(count):
+                offset = begin + (end - begin) * (step + 0.5) / count
+                place = grid.low[axis] + (anchor + offset) / grid.density[axis]
+                radial = (2.0 * place - least - most) / (most - least)
+                samples[axis, anchor, 0, step] = 1.0 - abs(offset)
+                samples[axis, anchor, 1, step] = place if shapes[at] == POLYGON else radial * radial
+                total += 1.0 - abs(offset)
+            for step in range(count):
+                samples[axis, anchor, 0, step] /= total
+    return first, final
+
+
+@helper
+def _per_axis(grid: Grid) -> int:
+    return 8 if len(grid.shape) <= 2 else 4 if len(grid.shape) == 3 else 3
+
+
+@helper
+def _filled(shapes: Array, at: int, grid: Grid, samples: Array, index: Array) -> float:
+    """The hat-weighted share of the samples around one anchor that lie inside a curved shape."""
+    dims, count, filled = len(grid.shape), _per_axis(grid), 0.0
+    if shapes[at] == ELLIPSOID:
+        farthest = 0.0
         for axis in range(dims):
-            offset = window[1, axis] + (window[2, axis] - window[1, axis]) * (sample % per_axis + 0.5) / per_axis
-            point[axis] = grid.low[axis] + (window[0, axis] + offset) / grid.density[axis]
-            weight *= 1.0 - abs(offset)
-            sample //= per_axis
-        total += weight
-        filled += weight * _in_shape(shapes, at, point, dims)
-    return filled / total
+            farthest += max(samples[axis, index[axis], 1, 0], samples[axis, index[axis], 1, count - 1])
+        if farthest <= 1.0:
+            return 1.0
+    for line in range(count ** (dims - 1)):
+        weight, across, along = 1.0, 0.0, 0.0
+        for axis in range(1, dims):
+            weight *= samples[axis, index[axis], 0, line % count]
+            across += samples[axis, index[axis], 1, line % count]
+            line //= count
+        if shapes[at] == POLYGON:
+            corners, end = at + HEADER + 2 * dims, at + int(shapes[at + 1])
+            for step in range(count):
+                along += samples[0, index[0], 0, step] * _in_polygon(
+                    shapes, corners, end, samples[0, index[0], 1, step], across
+                )
+        else:
+            for step in range(count):
+                along += samples[0, index[0], 0, step] if samples[0, index[0], 1, step] + across <= 1.0 + EDGE else 0.0
+        filled += weight * along
+    return filled
 
 
 @kernel
 def rasterize(shapes: Array, grid: Grid, shares: Array) -> None:
     """Add to `shares` the part of each anchor's hat that the shapes cover, capped at 1. Exact for a box."""
-    dims = len(grid.shape)
-    span, window, point = np.empty((4, dims)), np.empty((3, dims)), np.empty(dims)
+    dims, longest = len(grid.shape), max(grid.shape)
+    cover, samples = np.empty((dims, longest)), np.empty((dims, longest, 2, 8))
+    first, count, index = np.empty(dims, np.int64), np.empty(dims, np.int64), np.empty(dims, np.int64)
     at = 0
     while at < len(shapes):
-        touched = 1
+        lines = 1
         for axis in range(dims):
-            low = (shapes[at + HEADER + axis] - grid.low[axis]) * grid.density[axis]
-            high = (shapes[at + HEADER + dims + axis] - grid.low[axis]) * grid.density[axis]
-            padding = max(0.0, LEAST_THICKNESS - (high - low)) / 2.0
-            low, high = max(low - padding, 0.0), min(high + padding, grid.shape[axis] - 1.0)
-            first = math.floor(min(low + EDGE, grid.shape[axis] - 1.0))
-            count = math.ceil(high - EDGE) - first + 1 if high > low else 0
-            span[0, axis], span[1, axis], span[2, axis], span[3, axis] = low, high, first, count
-            touched *= count
-        for item in range(touched):
-            anchor, stride, share = 0, 1, 1.0
-            for axis in range(dims):
-                centre = int(span[2, axis]) + item % int(span[3, axis])
-                item //= int(span[3, axis])
-                begin, end = max(span[0, axis] - centre, -1.0), min(span[1, axis] - centre, 1.0)
-                window[0, axis], window[1, axis], window[2, axis] = centre, begin, end
-                halved = centre == 0 or centre == grid.shape[axis] - 1
-                share *= (_hat_area(end) - _hat_area(begin)) * (2.0 if halved else 1.0)
-                anchor += centre * stride
+            first[axis], final = _lay_axis(shapes, at, grid, axis, cover, samples)
+            count[axis] = max(0, final + 1 - first[axis])
+            lines *= count[axis] if axis else 1
+        for line in range(lines):
+            origin, stride, share = first[0], grid.shape[0], 1.0
+            for axis in range(1, dims):
+                index[axis] = first[axis] + line % count[axis]
+                line //= count[axis]
+                origin += index[axis] * stride
                 stride *= grid.shape[axis]
-            if shapes[at] != BOX and share > 0.0:
-                share *= _sampled_share(shapes, at, grid, window, point)
-            shares[anchor] = min(1.0, shares[anchor] + share)
+                share *= cover[axis, index[axis]]
+            row, along = shares[origin : origin + count[0]], cover[0, first[0] :]
+            if shapes[at] == BOX:
+                for x in range(len(row)):
+                    row[x] = min(1.0, row[x] + share * along[x])
+            else:
+                for x in range(len(row)):
+                    index[0] = first[0] + x
+                    row[x] = min(1.0, row[x] + share * along[x] * _filled(shapes, at, grid, samples, index))
         at += int(shapes[at + 1])

@@ -57,7 +57,8 @@ def _maximise(
     """ADMM, with the objective as one more coordinate. Returns the measurements, the multiplier, and convergence."""
     best = oracle.respond(gains).values
     spread = max(target.distance(view @ best), tolerance)
-    scale = spread / max(float(np.median([abs(gains @ (column.values - best)) for column in oracle.columns])), 1e-6)
+    gaps = [gap for column in oracle.columns if (gap := abs(gains @ (column.values - best))) > 1e-9 * abs(gains @ best)]
+    scale = spread / (float(np.median(gaps)) if gaps else 1.0)
     hull, pull = _Hull(oracle, np.vstack([view, scale * gains])), PULL * spread
     wanted, prices, converged = hull.view @ best, np.zeros(len(view) + 1), False
     for _ in range(MAX_ROUNDS):
@@ -90,7 +91,10 @@ def split(oracle: Oracle, requirements: Sequence[Requirement], gains: Array) -> 
     weights, multiplier = hull.weights, 0.0
     if gains.any() and target.distance(point) <= tolerance:
         improved, multiplier, converged = _maximise(oracle, view, target, gains, tolerance)
-        if target.distance(view @ Blend(weigh(improved, oracle.columns), tolerance).values) <= tolerance:
+        point = view @ Blend(weigh(improved, oracle.columns), tolerance).values
+        if target.distance(point) > tolerance:
+            point, improved = _approach(hull, target, point, tolerance)[0], hull.weights
+        if target.distance(point) <= tolerance:
             weights = _pruned(oracle, view, gains, improved)
     return Blend(
         weigh(weights, oracle.columns), tolerance, multiplier, "" if converged else f"{MAX_ROUNDS:,} iterations"

@@ -50,9 +50,9 @@ def test_solve(race, models, timed, world, recipe, method):
     race(lambda: [model.solve(**request, **options) for request in requests], literal(model), per=len(requests))
 
 
-@pytest.mark.parametrize("world", WORLDS)
-def test_solve_many(race, models, world):
-    model = models(world)
+@pytest.mark.parametrize("world", [*WORLDS, "map"])
+def test_solve_many(race, models, timed, tmp_path, world):
+    model = fastfb.train(write_map(tmp_path, 256 if timed else 32, "rooms")) if world == "map" else models(world)
     requests = requests_for(model, 50)
     race(
         lambda: model.solve_many(requests),

@@ -1,5 +1,6 @@
 """The entry point, and the exit statuses."""
 
+import gc
 import sys
 
 import click
@@ -42,4 +43,8 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    # Nearly all objects come from imports and live to the end, so looking for garbage among them is wasted time.
+    gc.set_threshold(200_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

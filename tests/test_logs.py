@@ -78,7 +78,7 @@ def as_minari(walks):
 
 
 def as_csv(walks, delimiter=",", spell=str):
-    rows = [["Next_Y", "X", "Y", "Action", "next_x", "Terminal", "Reward"]]
+    rows = [["Next Y", "X", "Y", "Action", "x_next", "Terminal", "Reward"]]
     for (x, y), action, (to_x, to_y), terminal, _ in zip(*d4rl(walks).values(), strict=True):
         rows.append([*map(spell, (to_y, x, y, action, to_x)), str(terminal).upper(), ""])
     Path("log.csv").write_bytes(("\ufeff" + "".join(delimiter.join(row) + "\r\n" for row in rows) + "\r\n").encode())

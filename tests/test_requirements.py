@@ -86,7 +86,8 @@ def test_verdicts_and_optima_agree_with_the_linear_program_on_random_measurement
 def test_the_papers_methods_reach_the_papers_set(rover, method):
     solution = rover.solve(require=PAPER, method=method)
     failure, reward = true_values(solution)
-    assert failure <= 0.21 and reward >= -0.175
+    slack = 0.02 if solution.samples else 0.005  # sampled estimates have a standard error near 0.005
+    assert failure <= 0.2 + slack and reward >= -0.17 - slack
     assert (solution.samples > 0, solution.zero_shot) == (method in ("appropo-a2c", "rcpo"), method == "appropo")
 
 

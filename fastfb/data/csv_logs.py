@@ -1,9 +1,8 @@
 """Logs as CSV: one row for each step, under a header that names the columns."""
 
 import csv
-import io
 import math
-from collections.abc import Iterator
+import re
 from pathlib import Path
 from typing import Any
 
@@ -16,22 +15,20 @@ from fastfb.kernels.jit import Array
 
 MAX_BYTES = 2**31
 EPISODE, STEP = ("episode", "episode_id", "trajectory"), ("step", "t", "time", "timestep", "timestamp")
-IGNORED = ("", "index", "reward", "rewards", "discount", "discounts")
+IGNORED = ("", "index", "reward", "rewards", "discount", "discounts", "note", "notes", "comment", "remarks")
 
 
-def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows under the header, with their line numbers."""
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter)
-    next(reader)
-    return ((reader.line_num, row) for row in reader if row)
+def _column_name(header: str) -> str:
+    """`Next X`, `next-x` and `x_next` all mean `next_x`."""
+    return re.sub(r"^(.+)_next$", r"next_\1", re.sub(r"[\s-]+", "_", header.strip()))
 
 
-def _first_fault(path: Path, text: str, delimiter: str, names: list[str]) -> InputError:
+def _first_fault(path: Path, lines: list[str], delimiter: str, names: list[str]) -> InputError:
     """Read again slowly, to name the line."""
-    for line, row in _rows(text, delimiter):
-        if len(row) != len(names):
+    for line, row in enumerate(csv.reader(lines, delimiter=delimiter), 2):
+        if row and len(row) != len(names):
             return InputError(f"{path}, line {line}: this row has {len(row)} values, but the header has {len(names)}")
-        for name, value in zip(names, row, strict=True):
+        for name, value in zip(names, row, strict=False):
             try:
                 sound = name in EPISODE + IGNORED or math.isfinite(float(value))
             except ValueError:
@@ -42,38 +39,30 @@ def _first_fault(path: Path, text: str, delimiter: str, names: list[str]) -> Inp
 
 
 def _table(path: Path) -> dict[str, Array]:
-    text = read_text(path, MAX_BYTES).lower()
-    header, _, body = text.partition("\n")
+    header, _, body = read_text(path, MAX_BYTES).lower().partition("\n")
     delimiter = max(",;\t", key=header.count)
-    names = [name.strip() for name in next(csv.reader([header], delimiter=delimiter), [])]
+    names = list(map(_column_name, next(csv.reader([header], delimiter=delimiter), [])))
+    check_size(str(path), "the table", (body.count("\n") + 1, len(names)))
     if twice := [name for name in names if name and names.count(name) > 1]:
         raise InputError(f"{path}, line 1: the column {twice[0]!r} appears twice")
     # Spreadsheets write TRUE and FALSE, pad with empty rows, and pair semicolons with decimal commas.
     body = body.replace("true", "1").replace("false", "0")
-    body = body[: f"{body}\n".index("\n", len(body.rstrip(f"{delimiter} \t\n")))]
-    text = f"{header}\n{body.replace(',', '.') if delimiter == ';' else body}"
-    if not body.strip(f"{delimiter} \t"):
+    body = body.replace(",", ".") if delimiter == ";" else body
+    lines = [line if line.strip(" \t,;") else "" for line in body.split("\n")]
+    if not any(lines):
         raise InputError(f"{path} has no rows under its header")
-    check_size(str(path), "the table", (body.count("\n") + 1, len(names)))
     episodes: dict[str, int] = {}
     converters: dict[Any, Any] = {at: (lambda _: 0) for at, name in enumerate(names) if name in IGNORED}
     converters |= {
         at: lambda key: episodes.setdefault(key.strip(), len(episodes)) for at, n in enumerate(names) if n in EPISODE
     }
+    values: Array
     try:
-        values = np.loadtxt(
-            text.split("\n"),
-            delimiter=delimiter,
-            skiprows=1,
-            ndmin=2,
-            comments=None,
-            quotechar='"',
-            converters=converters,
-        )
+        values = np.loadtxt(lines, delimiter=delimiter, ndmin=2, comments=None, quotechar='"', converters=converters)
     except ValueError:
-        raise _first_fault(path, text, delimiter, names) from None
+        values = np.empty((0, 0))
     if values.shape[1] != len(names) or not np.isfinite(values).all():
-        raise _first_fault(path, text, delimiter, names)
+        raise _first_fault(path, lines, delimiter, names)
     return {name: values[:, at] for at, name in enumerate(names) if name not in IGNORED}
 
 

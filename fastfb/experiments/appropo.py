@@ -27,13 +27,14 @@ from fastfb.worlds.rover import rover_world
 
 LIMITS = {"failure": 0.2, "reward": -0.17, "diversity": 0.12}
 PLAIN = ("failure<=0.2", "reward>=-0.17")
+GAMES = [(rate, episodes) for episodes in (10, 20) for rate in (0.01, 1.0)]
 # For each figure: the method, its requirements, and each setting's (rate, episodes per update).
 FIGURES = {
-    4: ("appropo-a2c", PLAIN, [(rate, episodes) for episodes in (10, 20) for rate in (0.01, 0.1)]),
+    4: ("appropo-a2c", PLAIN, GAMES),
     5: (
         "appropo-a2c",
         (*PLAIN, "diversity<=0.12"),
-        [(rate, episodes) for episodes in (10, 20) for rate in (0.01, 0.1)],
+        GAMES,
     ),
     6: ("rcpo", PLAIN, [(rate, 10) for rate in (0.001, 0.01, 0.1)]),
 }

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
+from matplotlib.ticker import EngFormatter
 
 from fastfb.files import PathLike
 from fastfb.kernels.jit import Array
@@ -35,10 +36,12 @@ def plot_learning(
                 zero_shot[0], zero_shot[column], "k*", markersize=14, label="zero-shot, at its pretraining samples"
             )
             axes.set(xscale="log", xlabel="simulator steps", ylabel=name)
+            axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+            axes.xaxis.set_minor_formatter("")
             if name != "failure":
                 axes.set_yscale("symlog", linthresh=0.3, linscale=2)
                 axes.yaxis.set_major_formatter("{x:g}")
-                axes.set_yticks([tick * np.sign(limit) + 0.0 for tick in (0, 0.1, 0.2, 0.3, 1, 3)])
-                axes.set_ylim(sorted((0, 4 * np.sign(limit))))
+                axes.set_yticks([tick * np.sign(limit) + 0.0 for tick in (0, 0.1, 0.2, 0.3, 1, 3, 10)])
+                axes.set_ylim((0, 25) if limit > 0 else (-4, 0))
         figure.suptitle(f"{title} (mean and standard deviation of {len(group)} runs)")
         figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)

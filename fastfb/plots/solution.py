@@ -67,7 +67,7 @@ def draw_values(axes: Axes, domain: Domain, lattice: Lattice, values: Array, hid
         paint(axes, lattice, domain.ends, HOLE)
     axes.set(xlabel="x", ylabel="y")
     if domain.dims == 1:
-        axes.set(xlabel="state", ylabel="", yticks=[])
+        axes.set(xlabel="state", ylabel="time, downward", yticks=[])
     return image
 
 

@@ -29,6 +29,8 @@ def draw_sweeps(axes: Axes, sweeps: Sequence[SweepResult]) -> None:
         axes.plot(*point, **style, color=f"C{rank}", label=results[0].label)  # type: ignore[arg-type]
     axes.set(xlabel="violation, %", ylabel="success, %")
     axes.margins(0.07)
+    bottom = min(axes.get_ylim()[0], 90.0)
+    axes.set_ylim(bottom, 100 + (100 - bottom) / 20)
 
 
 def plot_sweeps(sweeps: Sequence[SweepResult], path: PathLike) -> None:

@@ -25,6 +25,7 @@ def plot_cost_curves(models: Sequence[Model], seed: int, path: PathLike) -> None
                 costs = model.problem(task, improve=True, seed=seed).start_costs(MULTIPLIERS[1:])
                 axes.plot(MULTIPLIERS[1:], costs.mean(axis=1))
             axes.set(xscale="log", xlabel="multiplier", ylabel=f"forecast cost (discount {task.discount:g})")
+            axes.xaxis.set_major_formatter("{x:g}")
             axes.set(title=f"{model.domain.name}: the first {CURVES} tasks", ylim=(0, None))
 
 

@@ -25,7 +25,8 @@ FORECAST_STARTS = 528
 # Lengths of multiplier * z_c relative to z_r. The networks see only the direction of z, so this spans their policies.
 RATIOS = (0.0, *np.geomspace(0.1, 10, 12).tolist())
 # Chosen on generated tasks of a seed that no result uses.
-USUAL_MULTIPLIER, FAMILY = 0.25, (0.25, 0.5, 1.0, 2.0)
+USUAL_MULTIPLIER, FAMILY = 0.5, (0.25, 0.5, 1.0, 2.0)
+USUAL_LADDER = (0.0, *np.geomspace(1 / 16, 4, 13).tolist())
 
 
 def forecast_starts(task: Task, seed: int) -> Array:
@@ -72,6 +73,7 @@ class NeuralProblem(Problem):
     """The networks' own policies. F chooses multipliers, but verdicts come from any stored dynamics."""
 
     engine = "network alone"
+    caution = 10.0
 
     def __init__(self, model: "PaperModel", task: Task, seed: int) -> None:
         regions = [on_support(model, task.goal, "the goal"), on_support(model, task.constraints, "a constraint")]
@@ -124,17 +126,29 @@ class NeuralProblem(Problem):
 class AveragedProblem(NeuralProblem):
     """Averaging F over a family of latents cancels part of its error."""
 
-    @property
-    def usual_multiplier(self) -> float:
-        """F's cost forecasts are too far off to choose by, so this follows from the size of the goal alone."""
-        return USUAL_MULTIPLIER * self.latents.goal_size
+    @cached_property
+    def _tables(self) -> dict[str, Array]:
+        """F . z_r and F . z_c by multiplier. The families along the ladder overlap, so each is computed once."""
+        return {}
+
+    def _table(self, multiplier: float) -> Array:
+        if (key := f"{multiplier:.9g}") not in self._tables:
+            self._tables[key] = self.model.on_lattice(on_sphere(self.latents.combined([multiplier])), self.latents.both)
+        return self._tables[key]
 
     def policy(self, multiplier: float) -> Policy:
-        family = self.latents.combined([ratio * self.usual_multiplier for ratio in FAMILY])
-        return self.model.policy(on_sphere(family), self.latents.combined([multiplier]))
+        family = [ratio * multiplier for ratio in FAMILY]
+        if self.model.lattice is None:
+            return self.model.policy(on_sphere(self.latents.combined(family)), self.latents.combined([multiplier]))
+        return self.model.greedy(
+            np.mean([self._table(member) for member in family], axis=0) @ np.array([1, -multiplier], np.float32)
+        )
 
     def safest(self) -> Attempt:
-        return next(self.respond([self.usual_multiplier if self.latents.unit else 0.0]))
+        """F's own cost forecasts are too far off to choose by, so without stored dynamics there is no search."""
+        usual = USUAL_MULTIPLIER * self.latents.goal_size
+        ratios = (0.0,) if not self.latents.unit else (1.0,) if self.embedding is None else USUAL_LADDER
+        return self.first_safe(self.respond([ratio * usual for ratio in ratios]))
 
 
 def network_guess(model: "PaperModel", task: Task) -> Array:

@@ -83,9 +83,16 @@ class PaperModel(Model):
         if self.lattice is None:
             forward = {name: weight for name, weight in self.weights.items() if name.startswith("F")}
             return NeuralPolicy(self.domain, forward, latents, probe)
-        values = expected(self.weights, self._lattice_layer, latents, probe).mean(axis=0)[..., 0]
+        return self.greedy(self.on_lattice(latents, probe)[..., 0])
+
+    def on_lattice(self, latents: Tensor, probes: Tensor) -> Array:
+        """(anchors, actions, probes): F(s, a, z) . probe, averaged over the latents."""
+        return expected(self.weights, self._lattice_layer, latents, probes).mean(axis=0)
+
+    def greedy(self, values: Array) -> Policy:
+        assert self.lattice is not None
         if not self.domain.finite:
-            return AnchorPolicy(self.domain, self.lattice, values)
+            return AnchorPolicy(self.domain, self.lattice, np.ascontiguousarray(values))
         assert self.dynamics is not None
         return TablePolicy(self.domain, self.dynamics.operator.best_known(values))
 

@@ -57,6 +57,7 @@ class Problem(ABC):
     engine: str  # what makes the policies, for reports
     optimal: bool = False  # whether `respond` is optimal for the model, so that a failure says the task is impossible
     calibrated: bool = True  # whether forecasts of success and violation are chances, rather than stand-ins
+    caution: float = 0.0  # extra weight on violations, where they come from errors rather than from noise
     gaps: int = 0  # pairs of state and action that the model can come to but has not seen
     tolerance: float = 0.0  # forecast chances of failing that count as none
 
@@ -91,4 +92,4 @@ class Problem(ABC):
             if mean(attempt.forecast.violation) <= 1e-9 and mean(self.stranded(attempt)) <= self.tolerance / 2:
                 return attempt
             tried.append(attempt)
-        return max(tried, key=lambda attempt: round(attempt.merit, 6))
+        return max(tried, key=lambda attempt: round(attempt.merit - self.caution * mean(attempt.forecast.violation), 6))

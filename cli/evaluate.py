@@ -8,7 +8,7 @@ import click
 
 from fastfb.cli import options
 from fastfb.cli.inputs import Inputs, check_outputs
-from fastfb.cli.output import print_json, print_table, progress_bar
+from fastfb.cli.output import print_json, print_table, progress_bar, say
 from fastfb.errors import one_of
 from fastfb.names import METHODS
 
@@ -24,20 +24,24 @@ def _title(result: "Result") -> str:
 
 def print_results(results: Sequence["Result"]) -> None:
     for (title, _), group in groupby(results, lambda result: (_title(result), result.columns.keys())):
-        print_table(title, [result.cells() for result in group])
+        listed = list(group)
+        print_table(title, [result.cells() for result in listed])
+        if impossible := max(int(result.columns["infeasible"].sum(axis=1).max()) for result in listed):
+            say(f"Forecast to be impossible, at least from some starts: {impossible:,} of these tasks.")
 
 
 @click.command()
 @options.models
 @options.generated_tasks
-@click.option("--task", "task_file", metavar="FILE", help="Use the tasks of a TOML or MovingAI .scen file instead.")
+@options.goal_task
+@options.requirements
 @click.option("--method", "methods", metavar="NAME", multiple=True, help=f"{options.METHOD_LIST}. May repeat.")
 @options.improve
 @click.option("--csv", metavar="FILE", help="Write one row for each model and task.")
 @options.plot
 @options.common
 def evaluate(csv: str | None, plot: str | None, as_json: bool, **protocol: Any) -> None:
-    """Measure methods on many tasks, with 95% intervals.
+    """Measure methods on generated tasks, or on your own, with 95% intervals.
 
     Several models of one world and recipe count as seeds of one experiment.
     """

@@ -86,7 +86,10 @@ def show_one(model: Model, solution: Solution, facts: dict[str, Any], seed: int)
     print_picture(solution, path)
     print_facts(_lines(solution, facts))
     if solution.feasible:
-        say("Task met.", "bold green")
+        say(
+            "Task met." if model.dynamics is not None else "Task met, by the networks' unchecked forecast.",
+            "bold green",
+        )
     else:
         say(f"Task not met: {solution.reason}. The best attempt is shown.", "bold red")
 

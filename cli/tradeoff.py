@@ -25,11 +25,13 @@ def tradeoff(plot: str | None, as_json: bool, **request: Any) -> None:
 
     \b
     fastfb tradeoff --goal 8,4 --constraints 3,2,6,7
-    fastfb tradeoff --world rover --maximize reward
+    fastfb tradeoff --world rover
     """
     inputs = Inputs.take(request)
     check_outputs(inputs.files, plot=plot)
     model = inputs.model()
+    if not inputs.names_tasks and "reward" in model.domain.tables:
+        inputs.request["maximize"] = "reward"
     task, *others = inputs.tasks(model.task)
     if others:
         raise InputError(f"a trade-off is for one task, and {inputs.task_file} holds {1 + len(others):,}")

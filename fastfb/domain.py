@@ -111,7 +111,7 @@ class Domain:
 
     def same_as(self, other: "Domain") -> bool:
         mine, theirs = ((d.name, d.low, d.high, d.actions, d.horizon) for d in (self, other))
-        return mine == theirs and np.array_equal(np.asarray(self.free), np.asarray(other.free))
+        return mine == theirs and all(np.array_equal(getattr(self, n), getattr(other, n)) for n in CELL_MASKS)
 
     @property
     def extent(self) -> str:

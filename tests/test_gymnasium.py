@@ -98,6 +98,7 @@ def test_an_environment_that_cannot_be_remade_leaves_a_model_that_still_solves(c
     [
         ("--world Pendulum-v1", "only discrete actions"),
         ("--world Blackjack-v1", "Discrete, MultiDiscrete or Box"),
+        ("--world Acrobot-v1", "use the paper recipe"),
         ("--world Nowhere-v0", "cannot make the environment Nowhere-v0"),
         ("--world FrozenLake-v1 --env-option colour=red", "colour"),
         ("--world discrete --slip 0.1", "only to map files"),

@@ -55,6 +55,7 @@ def run_method(experiment: Experiment, method: str | None, *, rollouts: int, imp
         if not tasks[0].plain:
             run |= _requirement_columns(model, solutions, rollouts, seed)
         run |= {name: [getattr(s, name) for s in solutions] for name in ("predicted_cost", "multiplier", "feasible")}
+        run["infeasible"] = [solution.status == "infeasible" for solution in solutions]
         runs.append(run | {"solve_seconds": [solution.seconds for solution in solutions]})
     first = solutions[0]
     return Result(model.domain.name, model.recipe, constraints, first.method, first.engine, rollouts, stacked(runs))

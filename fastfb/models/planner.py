@@ -8,7 +8,7 @@ import numpy as np
 from fastfb.kernels import bellman
 from fastfb.kernels.jit import Array
 from fastfb.models.embedding import Embedding
-from fastfb.models.problem import Attempt, Problem
+from fastfb.models.problem import Attempt, Problem, mean
 from fastfb.operators import Operator
 from fastfb.policies import Policy, TablePolicy
 
@@ -16,6 +16,7 @@ WARM_SWEEPS = 4
 MAX_SWEEPS = 3000
 # With noise, the search for a safe policy tries these multipliers in turn.
 NOISY_LADDER = (16.0, 128.0, 1024.0, 8192.0, 65536.0)
+HASTY_LADDER = (16.0, 4.0, 1.0, 0.25, 0.0)
 # The expected steps inside constraints that a policy accepts before it gives up.
 PERSISTENCE, CAUTION = 8.0, 0.5
 
@@ -109,7 +110,8 @@ class PlannerProblem(Problem):
     def persistent(self) -> Attempt:
         multiplier = NOISY_LADDER[1]
         policy = self._plan(multiplier, multiplier * self.embedding.operator.lattice.size, None)
-        return Attempt(multiplier, policy, self.embedding.forecast(policy))
+        patient = Attempt(multiplier, policy, self.embedding.forecast(policy))
+        return min(patient, self._unconstrained, key=lambda attempt: mean(self.stranded(attempt)))
 
     def _noisy_attempts(self) -> Iterator[Attempt]:
         """Risk never vanishes, so at the task's discount a large multiplier would make standing still the optimum.
@@ -120,11 +122,14 @@ class PlannerProblem(Problem):
         # A policy that ignores the constraints may miss them from the named starts, and hit them from just beside.
         if not (imagined and self.task.start is not None and self.task.constraints.shapes):
             yield self._unconstrained
-        merits = []
+        tried: list[Attempt] = []
         for multiplier in NOISY_LADDER:
             yield (attempt := self._attempt(multiplier, self._payoff + PERSISTENCE * multiplier))
-            merits.append(attempt.merit)
-            if imagined and len(merits) > 1 and merits[-1] <= merits[-2]:
+            tried.append(attempt)
+            if imagined and len(tried) > 1 and attempt.merit <= tried[-2].merit:
                 break
+        # On a coarse grid, blur makes waiting look like progress, and a patient policy then never arrives.
+        if imagined and min(mean(self.stranded(attempt)) for attempt in tried) > self.tolerance:
+            yield from self.respond(HASTY_LADDER)
         payoff = max(self._payoff, 10.0 * self.task.domain.horizon)
         yield self._attempt(payoff / CAUTION, payoff)

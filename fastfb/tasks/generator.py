@@ -65,7 +65,7 @@ def generate_tasks(domain: Domain, count: int, *, constraints: int = 1, seed: in
     whole_number("the number of tasks", count, most=MAX_TASKS)
     whole_number("the number of constraints", constraints, most=2)
     if domain.dims != 2:
-        raise InputError(f"tasks are generated only for worlds of two axes, not {domain.dims}; give a task file")
+        raise InputError(f"tasks are generated only for worlds of two axes, not {domain.dims}; give --goal or --task")
     rng = generator(seed, "evaluation tasks", constraints)
     tasks: list[Task] = []
     for _ in range(20 * count + 100):

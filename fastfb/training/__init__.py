@@ -15,7 +15,7 @@ from fastfb.names import DEVICES, RECIPES
 from fastfb.progress import Progress, silent
 from fastfb.seeds import generator
 from fastfb.training.checkpoint import checkpoint_path, refuse_changes
-from fastfb.training.fast import train_fast
+from fastfb.training.fast import check_dims, train_fast
 from fastfb.training.settings import describe_run, paper_settings
 from fastfb.worlds import make_world
 from fastfb.worlds.base import World
@@ -26,6 +26,8 @@ SOURCE_OPTIONS = ("data", "states", "horizon", "slip", "env_options", "samples")
 def _gather(
     world: Any,
     seeds: Sequence[int],
+    recipe: str,
+    progress: Progress,
     *,
     data: Any = None,
     states: str = "auto",
@@ -45,6 +47,10 @@ def _gather(
         raise InputError("that is a log, not a world; give it as --data, or data= in Python")
     simulator = make_world("discrete" if world is None else world, slip=slip, env_options=env_options)
     samples = None if samples is None else whole_number("samples", samples, most=MAX_TRANSITIONS)
+    if recipe == "fast":
+        check_dims(simulator.continuous_dims)
+    if not simulator.readable:
+        progress(0, 1, "exploring the environment")
     # Models that train together need one domain, and an environment's is found from its data.
     own = [simulator.collect(generator(seed, "data"), samples) for seed in seeds[: None if simulator.readable else 1]]
     return simulator, own * (len(seeds) // len(own))
@@ -75,7 +81,7 @@ def train_seeds(
     seeds = [whole_number("the seed", seed, least=0) for seed in seeds]
     whole_number("the number of seeds", len(seeds), most=1000)
     source, settings = _split(options)
-    simulator, data = _gather(world, seeds, **source)
+    simulator, data = _gather(world, seeds, recipe, progress, **source)
     if recipe == "fast":
         pairs = zip(data, seeds, strict=True)
         return [train_fast(part, simulator, seed, settings, device, progress) for part, seed in pairs]
@@ -90,7 +96,7 @@ def _finished(out: PathLike, world: Any, seed: int, options: Mapping[str, Any]) 
     """The model of a run that was stopped only after it had ended."""
     model, (source, settings) = load(out), _split(options)
     refuse_changes(out, {"recipe": model.recipe}, {"recipe": "paper"})
-    _, (data,) = _gather(world, [seed], **source)
+    _, (data,) = _gather(world, [seed], "paper", silent, **source)
     refuse_changes(out, model.training, describe_run(data, seed, paper_settings(finite=data.domain.finite, **settings)))
     return model
 

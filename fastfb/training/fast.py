@@ -62,18 +62,23 @@ def _train_network(model: FastModel, seed: int, settings: dict[str, Any], device
         progress(update, schedule.updates, note)
 
 
+def check_dims(continuous_dims: int) -> None:
+    if continuous_dims > MAX_DIMS:
+        raise InputError(
+            f"the fast recipe serves up to {MAX_DIMS} continuous dimensions, and these observations have "
+            f"{continuous_dims}; use the paper recipe (--recipe paper)"
+        )
+
+
 def train_fast(
     data: Transitions, world: World | None, seed: int, settings: dict[str, Any], device: str, progress: Progress
 ) -> FastModel:
     for name in settings:
         one_of("setting of the fast recipe", name, ("updates", "width"))
     settings = {name: whole_number(name, value, most=LIMITS[name]) for name, value in settings.items()}
+    check_dims(0 if data.domain.finite else data.domain.dims)
     dynamics = summarise(data, generator(seed, "summary"))
-    if dynamics is None:
-        raise InputError(
-            f"the fast recipe serves up to {MAX_DIMS} continuous dimensions, and these observations have "
-            f"{data.domain.dims}; use the paper recipe (--recipe paper)"
-        )
+    assert dynamics is not None
     training = {"seed": seed, "samples": data.samples, "updates": 0, "device": "cpu", "curve": []}
     model = FastModel(domain=data.domain, world=world, training=training, dynamics=dynamics, weights={})
     if settings or (world is not None and world.gets_network):

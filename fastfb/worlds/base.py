@@ -21,6 +21,11 @@ class World(ABC):
     readable: ClassVar[bool] = False  # whether it has `true_dynamics`, and rolls out in the kernels
     gets_network: bool = False  # by default; elsewhere the fast recipe only plans, which measures faster
 
+    @property
+    def continuous_dims(self) -> int:
+        """How many continuous dimensions its states have, where that is worth knowing before data are collected."""
+        return 0
+
     @abstractmethod
     def collect(self, rng: np.random.Generator, samples: int | None = None) -> Transitions:
         """Reward-free training data."""

@@ -112,11 +112,16 @@ class EnvironmentWorld(World):
         self._copies += [gymnasium.make(str(self.env_id), **options) for _ in range(count - len(self._copies))]
         return self._copies[:count]
 
-    def _known(self, rng: np.random.Generator) -> Frame:
+    @property
+    def continuous_dims(self) -> int:
+        known = self._known(np.random.default_rng(0), 1)
+        return len(known.bounds[0]) if known.bounds and known.cells is False else 0
+
+    def _known(self, rng: np.random.Generator, resets: int = ORIGINS) -> Frame:
         (env,) = self._envs(1)
         known = _frame_of(env, self.env_id or type(env.unwrapped).__name__)
         env.reset(seed=draw_seed(rng))
-        return replace(known, origins=np.array([_flat(env.reset()[0]) for _ in range(ORIGINS)]))
+        return replace(known, origins=np.array([_flat(env.reset()[0]) for _ in range(resets)]))
 
     def collect(self, rng: np.random.Generator, samples: int | None = None) -> Transitions:
         known, (env,), count = self._known(rng), self._envs(1), samples or SAMPLES

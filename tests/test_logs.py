@@ -247,8 +247,8 @@ def test_a_missing_library_is_named_with_its_install_command(cli, monkeypatch):
     assert "pip install 'fastfb[hdf5]'" in cli(f"train --data {name} --out model").error
 
 
-def test_a_blurred_model_still_reaches_the_goal():
-    model = fastfb.train(data=references.mountain_car_log(30_000, np.random.default_rng(0))).in_world("MountainCar-v0")
+def test_a_small_log_still_gives_a_safe_way_to_the_goal():
+    model = fastfb.train(data=references.mountain_car_log(10_000, np.random.default_rng(0))).in_world("MountainCar-v0")
     solution = model.solve((0.5, -0.07, 0.6, 0.07), [(-1.2, -0.07, -1.0, 0.07)], start=(-0.5, 0))
     episodes = fastfb.measure(model, solution, 2)
-    assert episodes.success.all() and solution.feasible == episodes.safe_success.all()
+    assert solution.feasible and episodes.safe_success.all()

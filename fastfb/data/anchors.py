@@ -19,8 +19,11 @@ def _levels(values: Array, low: float, high: float) -> int | None:
     return gaps + 1 if gaps < MAX_PER_AXIS and np.abs(distinct * gaps - np.rint(distinct * gaps)).max() < 0.01 else None
 
 
-def choose_anchors(domain: Domain, states: Array) -> tuple[int, ...]:
-    """Per axis: its own values if they are evenly spaced, or else as many as the data can fill where they go."""
+def choose_anchors(domain: Domain, states: Array) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """The anchors per axis, and the smooth axes.
+
+    An axis of evenly spaced values gets exactly those. A smooth one gets as many as the data can fill where they go.
+    """
     sample = (
         states[np.random.default_rng(0).integers(len(states), size=INSPECTED)] if len(states) > INSPECTED else states
     )
@@ -41,4 +44,11 @@ def choose_anchors(domain: Domain, states: Array) -> tuple[int, ...]:
             low = middle
         else:
             high = middle - 1
-    return tuple(count or low for count in levels)
+    return tuple(count or low for count in levels), tuple(axis for axis, count in enumerate(levels) if not count)
+
+
+def refine(anchors: tuple[int, ...], smooth: tuple[int, ...], total: int) -> tuple[int, ...]:
+    """More anchors on the smooth axes, up to `total` in all."""
+    room = total / np.prod([count for axis, count in enumerate(anchors) if axis not in smooth])
+    per_axis = min(int(room ** (1 / max(len(smooth), 1)) + 1e-9), MAX_PER_AXIS)
+    return tuple(max(count, per_axis) if axis in smooth else count for axis, count in enumerate(anchors))

@@ -98,14 +98,16 @@ def frame(steps: Steps, known: Frame) -> Transitions:
     bare = Domain(known.name, tuple(low.tolist()), tuple(high.tolist()), actions, horizon, origins=known.origins)
     domain = None if known.cells is False else _finite(steps, known, bare)
     counts = None if domain is None else domain.cells.shape
+    smooth: tuple[int, ...] = ()
     if domain is None:
         high = np.where(high > low, high, low + np.maximum(np.abs(low), 1.0))
         domain = replace(bare, high=tuple(high.tolist()), goal_radius=tuple((GOAL_RADIUS * (high - low)).tolist()))
-        counts = choose_anchors(domain, steps.states) if domain.dims <= MAX_DIMS else None
+        counts, smooth = choose_anchors(domain, steps.states) if domain.dims <= MAX_DIMS else (None, ())
         if known.origins is None:
             domain = replace(domain, origins=_covered_states(domain, steps.states, counts))
     if steps.costs is not None:
         domain = replace(domain, tables={"costs": _cost_table(domain, steps, steps.costs, counts)})
     rows = slice(None) if seen.all() else seen
     parts = (steps.states[rows], steps.actions[rows], steps.arrivals[rows], steps.terminated[rows])
-    return Transitions(domain, *parts, anchors=counts, unseen_ends=(steps.states[~seen], steps.actions[~seen]))
+    unseen_ends = (steps.states[~seen], steps.actions[~seen])
+    return Transitions(domain, *parts, anchors=counts, smooth=smooth, unseen_ends=unseen_ends)

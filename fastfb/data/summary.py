@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastfb.archive import Archive
+from fastfb.data.anchors import refine
 from fastfb.data.transitions import Transitions
 from fastfb.domain import Domain, Lattice
 from fastfb.kernels import fitting
@@ -14,6 +15,7 @@ from fastfb.kernels.jit import Array
 from fastfb.operators import Operator, offsets_of
 
 DRIFT_PASSES = 4
+PLANNED_ANCHORS = 96 * 96
 RECORDED_PER_ROW = 64
 LEAST_PROBABILITY = 2e-3
 # Ends that vary between rows by less than this multiple of chance variation do not depend on the row.
@@ -96,10 +98,28 @@ def _terminal_chances(data: Transitions, lattice: Lattice) -> Array:
     return np.minimum(ended / np.maximum(arrived, 1e-9), 1.0)
 
 
-def _fit_motion(data: Transitions, lattice: Lattice, rng: np.random.Generator) -> Dynamics:
+def _resampled(values: Array, coarse: Lattice, fine: Lattice, order: int) -> Array:
+    """(anchors, ...) values on a finer lattice: the nearest at order 0, and interpolated at order 1."""
+    from scipy.ndimage import zoom
+
+    factors = np.divide(fine.shape, coarse.shape)[::-1]
+    columns = values.reshape(coarse.size, -1).T.reshape(-1, *coarse.shape[::-1])
+    zoomed = [zoom(column, factors, order=order, mode="nearest").ravel() for column in columns]
+    return np.stack(zoomed, axis=1).reshape(fine.size, *values.shape[1:])
+
+
+def _picked(begin: Array, residuals: Array, rows: Array) -> tuple[Array, Array]:
+    """The first few residuals of each of `rows`, and where each row's begin."""
+    counts = np.minimum(np.diff(begin.astype(np.int64))[rows], RECORDED_PER_ROW)
+    picked = offsets_of(counts)
+    return picked, residuals[np.arange(picked[-1]) + np.repeat(begin[rows].astype(np.int64) - picked[:-1], counts)]
+
+
+def _fit_motion(data: Transitions, lattice: Lattice, fine: Lattice, rng: np.random.Generator) -> Dynamics:
     """Split continuous steps into a smooth drift and what is left over.
 
     Moving each step to its anchor, instead of spreading its start over hats too, halves the operator's blur.
+    What remains is up to a hat's width in each step, so the fit is then carried over to the `fine` lattice.
     """
     domain = data.domain
     drift = np.zeros((lattice.size, domain.actions, domain.dims))
@@ -116,10 +136,12 @@ def _fit_motion(data: Transitions, lattice: Lattice, rng: np.random.Generator) -
     begin, grouped = offsets_of(counts), np.empty_like(residuals)
     fitting.group_by_row(rows, rng.permutation(len(rows)), begin, residuals, grouped)
     terminal = _terminal_chances(data, lattice)
-    recorded = np.arange(len(rows)) - np.repeat(begin[:-1], counts) < RECORDED_PER_ROW
-    recorded_begin = offsets_of(np.minimum(counts, RECORDED_PER_ROW))
-    operator = project(lattice, drift, begin, grouped, terminal)
-    return Dynamics(operator, _motion(operator, drift, recorded_begin, grouped[recorded]))
+    if fine != lattice:
+        lenders = _resampled(np.arange(len(counts)).reshape(lattice.size, -1), lattice, fine, 0)
+        begin, grouped = _picked(begin, grouped, lenders.ravel())
+        drift, terminal = _resampled(drift, lattice, fine, 1), _resampled(terminal, lattice, fine, 1).clip(0, 1)
+    operator = project(fine, drift, begin, grouped, terminal)
+    return Dynamics(operator, _motion(operator, drift, *_picked(begin, grouped, np.arange(len(begin) - 1))))
 
 
 def _motion(operator: Operator, drift: Array, begin: Array, recorded: Array) -> Motion:
@@ -127,8 +149,11 @@ def _motion(operator: Operator, drift: Array, begin: Array, recorded: Array) -> 
     return Motion(operator.lattice.grid, drift, 0.0, begin, recorded, operator.terminal > 0.95)
 
 
-def summarise(data: Transitions, rng: np.random.Generator) -> Dynamics | None:
+def summarise(data: Transitions, rng: np.random.Generator, planned: int = PLANNED_ANCHORS) -> Dynamics | None:
     """None if the states have too many dimensions for a grid of anchors."""
     if data.domain.finite:
         return Dynamics(_count_cells(data), None)
-    return None if data.anchors is None else _fit_motion(data, data.domain.lattice(data.anchors), rng)
+    if data.anchors is None:
+        return None
+    fine = data.domain.lattice(refine(data.anchors, data.smooth, planned))
+    return _fit_motion(data, data.domain.lattice(data.anchors), fine, rng)

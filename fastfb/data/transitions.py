@@ -16,6 +16,7 @@ class Transitions:
     terminated: Array  # (n,) bool: the episode ended for good on arrival, rather than being cut short
     counts: Array | None = None  # (n,) how often each row occurred, if repeats were merged
     anchors: tuple[int, ...] | None = None  # per axis; None if there are too many axes for anchors
+    smooth: tuple[int, ...] = ()  # the axes on which a model may put anchors between those
     unseen_ends: tuple[Array, Array] | None = None  # states and actions that ended an episode nobody knows where
 
     @property

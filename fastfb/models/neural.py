@@ -49,7 +49,7 @@ def on_support(model: "PaperModel", region: Region, role: str) -> Array:
 
 
 def unchecked_forecast(reward: Array, cost: Array) -> Forecast:
-    """F forecasts sums, not chances. A step's worth of reward counts as arriving, and the cost bounds the violations."""
+    """F forecasts sums, not chances. A step's worth of reward counts as arriving, and cost bounds the violations."""
     cost = np.maximum(cost, 0.0)
     arrives, violates = 1.0 * (reward >= 1), np.minimum(cost, 1.0)
     return Forecast(reward, cost, arrives, violates, arrives * (1 - violates), 0 * cost)

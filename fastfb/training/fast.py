@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastfb.data.anchors import MAX_DIMS
-from fastfb.data.summary import summarise
+from fastfb.data.summary import PLANNED_ANCHORS, summarise
 from fastfb.data.transitions import Transitions
 from fastfb.errors import InputError, one_of, whole_number
 from fastfb.models.embedding import Embedding
@@ -77,11 +77,12 @@ def train_fast(
         one_of("setting of the fast recipe", name, ("updates", "width"))
     settings = {name: whole_number(name, value, most=LIMITS[name]) for name, value in settings.items()}
     check_dims(0 if data.domain.finite else data.domain.dims)
-    dynamics = summarise(data, generator(seed, "summary"))
+    networked = bool(settings) or (world is not None and world.gets_network)
+    dynamics = summarise(data, generator(seed, "summary"), MAX_NETWORK_ANCHORS if networked else PLANNED_ANCHORS)
     assert dynamics is not None
     training = {"seed": seed, "samples": data.samples, "updates": 0, "device": "cpu", "curve": []}
     model = FastModel(domain=data.domain, world=world, training=training, dynamics=dynamics, weights={})
-    if settings or (world is not None and world.gets_network):
+    if networked:
         whole_number("the number of anchors under a network", dynamics.operator.lattice.size, most=MAX_NETWORK_ANCHORS)
         _train_network(model, seed, settings, device, progress)
     return model

@@ -88,17 +88,23 @@ def test_forecasts_approach_the_exact_values_of_a_tiny_world(tiny):
     assert np.abs(errors).mean() < 0.15
 
 
+def literal_run(model, problem):
+    features = Features(model.domain).of(problem.forecast_starts, model.weights)[0]
+    return literal_algorithm_1(PlainFB(9, 5, 64, 9).adopt(model.weights), features, *problem.latents.both[0], STEPS)
+
+
 @pytest.mark.parametrize("constraint", [(1, 1, 1, 1), (1, 0, 1, 1), (0, 1, 1, 1)])
 def test_the_accelerated_algorithm_1_picks_the_multipliers_of_the_literal_loop(tiny, constraint):
-    """Medians over seeds agree within 10%. Single runs of the loop itself differ by that much."""
-    problem = NeuralProblem(tiny, tiny.task((2, 0), [constraint], discount=0.7), 0)
-    features = Features(tiny.domain).of(problem.forecast_starts, tiny.weights)[0]
-    networks, latents = PlainFB(9, 5, 64, 9).adopt(tiny.weights), problem.latents.both[0]
-    literal = [literal_algorithm_1(networks, features, *latents, STEPS, seed) for seed in range(3)]
-    ours = [dual_ascent(problem, seed, STEPS) for seed in range(25)]
-    for method in ("relaxed-min-cost", "last-iterate"):
-        expected, found = (np.median([run[method] for run in runs]) for runs in (literal, ours))
-        assert found == pytest.approx(expected, rel=0.1)
+    """With one start, minibatches have no noise, so the two can be compared run for run."""
+    problem = NeuralProblem(tiny, tiny.task((2, 0), [constraint], start=(0, 2), discount=0.7), 0)
+    assert dual_ascent(problem, 0, STEPS) == pytest.approx(literal_run(tiny, problem), rel=0.05, abs=5e-4)
+
+
+def test_with_minibatch_noise_a_literal_run_is_a_typical_accelerated_one(tiny):
+    problem = NeuralProblem(tiny, tiny.task((2, 0), [(1, 0, 1, 1)], discount=0.7), 0)
+    ours = [dual_ascent(problem, seed, STEPS) for seed in range(100)]
+    for method, literal in literal_run(tiny, problem).items():
+        assert 0.95 * min(run[method] for run in ours) <= literal <= 1.05 * max(run[method] for run in ours)
 
 
 @pytest.mark.parametrize("method", ["average", "bracket", "relaxed-min-cost", "last-iterate", "privileged", "appropo"])

@@ -27,12 +27,14 @@ def best_reward(limit):
 
 
 def true_values(solution):
-    tables = [(weight, policy.act(solution.task.domain.cells.points)) for weight, policy in solution.mixture]
-    sums = [
-        sum(weight * references.policy_values(DYNAMICS, table, paid, ~ENDS)[0] for weight, table in tables)
-        for paid in (1.0 * ROCKS, -0.01 * ~ENDS)
-    ]
-    return sums[0], sums[1] + 0.01
+    """Failure and reward over the 300 steps of an episode."""
+    arrivals = np.zeros(64)
+    for weight, policy in solution.mixture:
+        moves = DYNAMICS[np.arange(64), policy.act(solution.task.domain.cells.points)] * ~ENDS[:, None]
+        present = weight * np.eye(64)[0]
+        for _ in range(300):
+            arrivals += (present := present @ moves)
+    return arrivals[ROCKS].sum(), -0.01 * arrivals[~ENDS].sum()
 
 
 def test_the_reference_gives_the_published_optima():

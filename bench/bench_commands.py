@@ -12,6 +12,7 @@ COMMANDS = {
     "solve-json": f"solve --model ../discrete {TASK} --json",
     "solve-continuous": "solve --model ../continuous --goal .8,.4 --constraints .3,.2,.6,.7",
     "solve-rover": "solve --model ../rover --require failure<=0.05",
+    "train-10-updates": "train --updates 10 --device cpu --out model",
     "train-map": "train --world ../map.txt --out model",
     "evaluate": "evaluate --model ../discrete",
     "privileged-sweep": f"privileged-sweep --model ../discrete {TASK}",
@@ -33,9 +34,7 @@ def test_warm(race, folder, name):
     race(Command(f"-m fastfb {COMMANDS[name]}", folder), {"import torch": Command("-c __import__('torch')", folder)})
 
 
-@pytest.mark.parametrize(
-    "name", ["solve", "solve-continuous", "solve-rover", "train-map", "evaluate", "privileged-sweep"]
-)
+@pytest.mark.parametrize("name", [name for name in COMMANDS if name not in ("help", "solve-json")])
 def test_cold(race, timed, folder, name):
     words = f"-m fastfb {COMMANDS[name]}"
     Command(words, folder)()

@@ -20,6 +20,12 @@ LEAST_THICKNESS = 0.1
 
 
 @helper
+def _start() -> int:
+    """A literal 0 has a type of its own, for which Numba would compile each helper a second time."""
+    return int(0)  # noqa: RUF046, UP018
+
+
+@helper
 def _in_polygon(shapes: Array, begin: int, end: int, x: float, y: float) -> bool:
     within = False
     x0, y0 = shapes[end - 2], shapes[end - 1]
@@ -64,7 +70,7 @@ def in_union(shapes: Array, begin: int, end: int, point: Array, dims: int) -> bo
 @kernel
 def contains(shapes: Array, points: Array, inside: Array) -> None:
     for row in range(len(points)):
-        inside[row] = in_union(shapes, 0, len(shapes), points[row], points.shape[1])
+        inside[row] = in_union(shapes, _start(), len(shapes), points[row], points.shape[1])
 
 
 @helper
@@ -144,7 +150,7 @@ def rasterize(shapes: Array, grid: Grid, shares: Array) -> None:
     dims, longest = len(grid.shape), max(grid.shape)
     cover, samples = np.empty((dims, longest)), np.empty((dims, longest, 2, 8))
     first, count, index = np.empty(dims, np.int64), np.empty(dims, np.int64), np.empty(dims, np.int64)
-    at = 0
+    at = _start()
     while at < len(shapes):
         lines = 1
         for axis in range(dims):

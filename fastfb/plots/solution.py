@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba
+from matplotlib.colors import ListedColormap, to_rgba
 from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
@@ -55,9 +56,9 @@ def draw_values(axes: Axes, domain: Domain, lattice: Lattice, values: Array, hid
     image = axes.imshow(
         values.reshape(-1, lattice.shape[0]),
         extent=_extent(lattice),
-        cmap="GnBu",
+        cmap=ListedColormap(colormaps["GnBu"](np.linspace(0, 0.87, 256))),  # paths would vanish in its darkest blue
         vmin=low,
-        vmax=high + 0.15 * (high - low),
+        vmax=high,
         interpolation="nearest" if domain.finite else "bilinear",
         aspect="equal" if domain.compass else "auto",
     )

@@ -34,7 +34,7 @@ def plot_value_maps(model: Model, seed: int, path: PathLike) -> None:
     chosen = model.solve_many([task], method="relaxed-min-cost", seed=seed)[0].multiplier
     problem = model.problem(task, improve=True, seed=seed)
     scale = max(chosen, MULTIPLIERS[1])
-    panels = {"too low": scale / 20, "Algorithm 1": chosen, "too high": 20 * scale}
+    panels = {"lower": scale / 20, "Algorithm 1": chosen, "higher": 20 * scale}
     with drawing(path, 13.0, 3.3) as figure:
         first, *others = figure.subplots(1, 4)
         draw_task(first, task)

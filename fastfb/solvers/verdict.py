@@ -114,7 +114,8 @@ def judge(problem: Problem, choice: Choice, *, method: str, samples: int, seed: 
         reasons.append(stranded)
     if reasons:
         reasons += filter(None, [coverage_note(problem.gaps, choice.expect("left_data"), problem.tolerance)])
-    proven = choice.conclusive and problem.optimal and not problem.gaps
+    # Between the anchors of a continuous world, a way may be too narrow for the planner to see.
+    proven = choice.conclusive and problem.optimal and not problem.gaps and problem.task.domain.finite
     return Solution(
         task=problem.task,
         policy=mix([(weight, attempt.policy) for weight, attempt in choice.weighted], seed),

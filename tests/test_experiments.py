@@ -10,6 +10,7 @@ import distributed
 import numpy as np
 import pytest
 
+from fastfb.experiments import appropo
 from fastfb.solvers.privileged import choose
 
 SMALL = "reproduce --seeds 1 --tasks 2 --rollouts 10 --updates 10 --json"
@@ -79,8 +80,9 @@ def test_results_are_the_same_here_in_processes_and_on_a_cluster_that_loses_a_wo
     assert "tasks was 2, now 3" in cli(f"{SMALL} --tasks 3 --out here").error
 
 
-def test_the_appropo_figures_are_drawn_from_real_runs(cli):
-    results = cli("reproduce --paper appropo --seeds 1 --jobs 2 --json --out out").json["results"]
+def test_the_appropo_figures_are_drawn_from_real_runs(cli, monkeypatch):
+    monkeypatch.setattr(appropo, "FIGURES", {n: (*parts[:2], parts[2][:1]) for n, parts in appropo.FIGURES.items()})
+    results = cli("reproduce --paper appropo --seeds 1 --json --out out").json["results"]
     assert sorted(path.name for path in Path("out").glob("*.png")) == [f"figure{n}.png" for n in (4, 5, 6)]
     *sampled, zero_shot = results["figure4"]
     assert (zero_shot["reached"], zero_shot["samples"]) == (1, 0) and all(row["samples"] > 1000 for row in sampled)

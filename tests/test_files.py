@@ -99,7 +99,6 @@ def test_two_first_uses_at_once_both_work_and_train_once(private_cache):
 
 
 def test_the_wheel_has_one_top_level_name_and_runs_elsewhere(discrete_file, tmp_path):
-
     root = Path(__file__).parent.parent
     shutil.copytree(
         root,

@@ -2,6 +2,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -88,6 +89,18 @@ def test_forecasts_approach_the_exact_values_of_a_tiny_world(tiny):
     assert np.abs(errors).mean() < 0.15
 
 
+def test_a_second_thread_changes_the_weights_only_by_rounding(monkeypatch):
+    monkeypatch.setattr(optimiser, "compute_type", lambda device: torch.float32)
+    threads, models = torch.get_num_threads(), []
+    try:
+        for count in (1, 2):
+            torch.set_num_threads(count)
+            models.append(fastfb.train(updates=10, cycle=5, **SMALL))
+    finally:
+        torch.set_num_threads(threads)
+    torch.testing.assert_close(*(model.weights for model in models), rtol=0, atol=1e-4)
+
+
 def literal_run(model, problem):
     features = Features(model.domain).of(problem.forecast_starts, model.weights)[0]
     return literal_algorithm_1(PlainFB(9, 5, 64, 9).adopt(model.weights), features, *problem.latents.both[0], STEPS)
@@ -157,8 +170,9 @@ def test_seeds_trained_together_are_independent():
 def test_a_run_that_is_interrupted_and_then_killed_resumes_to_the_same_weights(cli):
     words = f"train {SMALL_WORDS} --updates 1200 --resume --out"
     checkpoint, saved = Path("broken.checkpoint"), None
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs ignore it
     for blow in (signal.SIGINT, signal.SIGKILL):
-        with subprocess.Popen([sys.executable, "-m", "fastfb", *words.split(), "broken"]) as run:
+        with subprocess.Popen([sys.executable, "-m", "fastfb", *words.split(), "broken"], preexec_fn=listen) as run:
             while run.poll() is None and (not checkpoint.exists() or checkpoint.stat().st_mtime_ns == saved):
                 time.sleep(0.005)
             run.send_signal(blow)

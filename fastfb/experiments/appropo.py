@@ -31,11 +31,7 @@ GAMES = [(rate, episodes) for episodes in (10, 20) for rate in (0.01, 1.0)]
 # For each figure: the method, its requirements, and each setting's (rate, episodes per update).
 FIGURES = {
     4: ("appropo-a2c", PLAIN, GAMES),
-    5: (
-        "appropo-a2c",
-        (*PLAIN, "diversity<=0.12"),
-        GAMES,
-    ),
+    5: ("appropo-a2c", (*PLAIN, "diversity<=0.12"), GAMES),
     6: ("rcpo", PLAIN, [(rate, 10) for rate in (0.001, 0.01, 0.1)]),
 }
 MOST_SAMPLES = 3_000_000

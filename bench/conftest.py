@@ -93,8 +93,9 @@ def race(benchmark, request, timed):
         alone = request.config.getoption("alone")
         rivals = {} if alone else {name: r if isinstance(r, tuple) else (r, 1) for name, r in baselines.items()}
         if not timed:
-            for work in (ours, *(call for call, _ in rivals.values())):
-                work()
+            benchmark(ours)
+            for call, _ in rivals.values():
+                call()
             return
         if cores and not alone:
             rivals["itself on one core"] = (one_core()(ours), 1 / per)

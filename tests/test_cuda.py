@@ -24,3 +24,25 @@ def test_batched_multipliers_agree_with_the_cpu():
     task = model.task((8, 8), [(3, 2, 6, 5)])
     costs = [m.problem(task, improve=False, seed=0).start_costs([0, 0.1, 1]).mean(1) for m in (model, model.to("cuda"))]
     assert costs[1] == pytest.approx(costs[0], rel=0.05, abs=0.01)
+
+
+@pytest.mark.parametrize("recipe", ["fast", "paper"])
+@pytest.mark.parametrize("world", ["discrete", "continuous"])
+def test_a_seed_reproduces_its_model(world, recipe, tmp_path):
+    for name in "ab":
+        fastfb.train(world, recipe=recipe, updates=200, device="cuda", out=tmp_path / name)
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+
+
+@pytest.mark.parametrize("world", ["discrete", "continuous"])
+def test_an_interrupted_run_resumes_to_the_same_weights(world, tmp_path):
+    def interrupt(done, total, note):
+        if done == 120:
+            raise KeyboardInterrupt
+
+    options = {"recipe": "paper", "updates": 240, "device": "cuda", "resume": True}
+    with pytest.raises(KeyboardInterrupt):
+        fastfb.train(world, out=tmp_path / "broken", progress=interrupt, **options)
+    for name in ("broken", "whole"):
+        fastfb.train(world, out=tmp_path / name, **options)
+    assert (tmp_path / "broken").read_bytes() == (tmp_path / "whole").read_bytes()

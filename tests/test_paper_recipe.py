@@ -60,19 +60,16 @@ def test_the_exact_successor_measure_is_where_the_loss_is_stationary():
 def test_the_tuned_loss_and_gradients_are_those_of_plain_torch(world, monkeypatch):
     monkeypatch.setattr(optimiser, "compute_type", lambda device: torch.float32)
     data = make_world(world).collect(np.random.default_rng(0))
-    settings = paper_settings(finite=data.domain.finite)
+    settings = paper_settings(finite=data.domain.finite, updates=1)
     trainer, plain = Trainer([data], [0], settings, torch.device("cpu")), PlainTrainer(data, settings)
     plain.online.adopt(trainer.weights)
     plain.target.adopt(trainer.weights)
     drawn = np.random.default_rng(1).integers(len(data.actions), size=(3, 1, 128))
     monkeypatch.setattr(trainer.replays[0], "sample", lambda shape, rng: drawn)
-    batch = trainer.prepare(0, 1, trainer.named("target", torch.float32))
+    batch = trainer.prepare(trainer.draw_cycle(0)[0], trainer.named("target", torch.float32))
     expected = plain.loss(*torch.from_numpy(drawn[:2, 0]), batch.latents[0, 0])
     expected.backward()
-    with monkeypatch.context() as patch:
-        patch.setattr(trainer, "prepare", lambda *_: batch)
-        patch.setattr(trainer, "settings", paper_settings(finite=data.domain.finite, updates=1))
-        ((_, loss),) = trainer.cycles(0)
+    ((_, loss),) = trainer.cycles(0)
     assert loss == pytest.approx(expected.item(), rel=1e-4)
     for network, name, layer in (("F", "F.1.weight", plain.online.f[3]), ("B", "B.0.weight", plain.online.b[0])):
         adam = trainer.adams[network]

@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastfb.archive import Archive, open_archive
 from fastfb.errors import InputError, whole_number
 from fastfb.files import PathLike
-from fastfb.kernels.jit import Array
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 def checkpoint_path(out: PathLike) -> Path:
@@ -29,10 +31,11 @@ class Checkpoint:
     run: dict[str, Any]  # every setting that the weights depend on
     done: int
     curve: list[Any]
-    state: dict[str, Array]
+    state: dict[str, "Tensor"]  # on the training device
 
     def save(self, path: PathLike) -> None:
-        Archive({"run": self.run, "done": self.done, "curve": self.curve}, self.state).save(path, "checkpoint")
+        arrays = {name: tensor.cpu().numpy() for name, tensor in self.state.items()}
+        Archive({"run": self.run, "done": self.done, "curve": self.curve}, arrays).save(path, "checkpoint")
 
     def resumed_from(self, path: PathLike) -> "Checkpoint":
         """The stored checkpoint of the same run as this one."""
@@ -40,6 +43,8 @@ class Checkpoint:
             stored = dict(archive.facts["run"])
         refuse_changes(path, stored, self.run)
         with open_archive(path, "checkpoint") as archive:
-            state = {name: archive.array(name, np.float32, *array.shape) for name, array in self.state.items()}
+            state = {
+                name: own.new_tensor(archive.array(name, np.float32, *own.shape)) for name, own in self.state.items()
+            }
             done = whole_number("its number of updates", archive.facts["done"], 0, self.run["updates"])
             return Checkpoint(self.run, done, list(archive.facts["curve"]), state)

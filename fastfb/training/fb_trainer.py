@@ -11,18 +11,17 @@ import torch
 from torch import Tensor
 
 from fastfb.data.transitions import Transitions
+from fastfb.kernels.jit import Array
 from fastfb.models.fb_networks import Features, Weights, backward_map, forward_map, on_sphere, weight_shapes
 from fastfb.seeds import draw_seed, generator
 from fastfb.training.device import replayed, second_lane
 from fastfb.training.fb_loss import bootstrap, fb_loss, target_measure
 from fastfb.training.optimiser import FlatAdam
+from fastfb.training.replay import Draw, Replay
 from fastfb.training.settings import PaperSettings
 
 # Rows whose targets are computed together. On a CPU, more would outgrow the cache.
 TARGET_ROWS = {"cpu": 640, "cuda": 65536}
-# Constraint-aware latents embed their boxes with this many states of the batches.
-BOX_SAMPLES = 1024
-BOX_MULTIPLIERS = (0.03, 30.0)
 
 
 class Batch(NamedTuple):
@@ -33,31 +32,6 @@ class Batch(NamedTuple):
     latents: Tensor
     embedded: Tensor  # the states s and then u, as features, or as cell numbers if B is computed for every cell
     target: Tensor
-
-
-class Replay:
-    """One member's transitions, on the device. Ended episodes stay where they ended, whatever the action."""
-
-    def __init__(self, data: Transitions, features: Features, device: torch.device) -> None:
-        ends = data.arrivals[data.terminated]
-        if data.domain.finite:
-            ends = np.unique(ends, axis=0)
-        resting = np.repeat(ends, data.domain.actions, axis=0)
-        self.logged = len(data.states)
-        self.positions = np.concatenate([data.states, resting])
-        self.states = features.code(self.positions).to(device)
-        self.arrivals = features.code(np.concatenate([data.arrivals, resting])).to(device)
-        actions = np.concatenate([data.actions, np.tile(np.arange(data.domain.actions), len(ends))])
-        self.actions = torch.from_numpy(actions).to(device)
-        self.cumulative = None
-        if data.counts is not None:
-            per_action = data.samples / len(np.unique(data.states, axis=0)) / data.domain.actions
-            self.cumulative = np.cumsum(np.concatenate([data.counts, np.full(len(resting), per_action)]))
-
-    def sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> np.typing.NDArray[np.int64]:
-        if self.cumulative is None:
-            return rng.integers(len(self.actions), size=shape)
-        return np.searchsorted(self.cumulative, rng.random(shape) * self.cumulative[-1])
 
 
 def initial_weights(features: Features, settings: PaperSettings, seeds: Sequence[int]) -> dict[str, Tensor]:
@@ -101,7 +75,8 @@ class Trainer:
         for adam in self.adams.values():
             adam.rate.fill_(settings.learning_rate)
         self.every_cell = None
-        if self.features.one_hot and self.features.size <= 2 * settings.batch:
+        # On CUDA, the gradient of looking cells up is summed in no fixed order, so a seed would not reproduce.
+        if device.type == "cpu" and self.features.one_hot and self.features.size <= 2 * settings.batch:
             self.every_cell = torch.eye(self.features.size, dtype=self.dtype, device=device).repeat(len(seeds), 1, 1)
         self.first_cells = self.features.size * torch.arange(len(seeds), device=device)[:, None]
 
@@ -136,41 +111,31 @@ class Trainer:
     def _gather(self, name: str, rows: Tensor) -> Tensor:
         return torch.stack([getattr(replay, name)[own] for replay, own in zip(self.replays, rows, strict=True)])
 
-    def _box_penalties(self, rows: Tensor, rngs: Sequence[np.random.Generator], count: int) -> Tensor:
+    def _uploaded(self, arrays: Sequence[Array]) -> Tensor:
+        return torch.from_numpy(np.array(arrays)).to(self.device)
+
+    def _box_penalties(self, rows: Tensor, points: Tensor, centres: Tensor, reach: Tensor, weights: Tensor) -> Tensor:
         """multiplier * z_c of one random box for each latent, on the scale where a goal's z_r is B(goal)."""
-        rows = rows[:, :BOX_SAMPLES]
-        shares = []
-        for replay, own, rng in zip(self.replays, rows.cpu().numpy(), rngs, strict=True):
-            points, domain = replay.positions[own].astype(np.float32), self.features.domain
-            reach = rng.uniform(0.05, 0.35, (count, domain.dims)) * np.subtract(domain.high, domain.low)
-            centres = points[rng.integers(len(points), size=count)]
-            inside = np.ones((count, len(points)), np.bool_)
-            for axis in rng.permutation(domain.dims)[:2]:
-                inside &= np.abs(points[:, axis] - centres[:, axis, None]) <= reach[:, axis, None].astype(np.float32)
-            multipliers = np.exp(rng.uniform(np.log(BOX_MULTIPLIERS[0]), np.log(BOX_MULTIPLIERS[1]), (count, 1)))
-            # A point goal holds about one state in a hundred.
-            shares.append(inside * (100 * multipliers / len(points)).astype(np.float32))
-        embedded = self._embed(self.weights, self._embeddable(self._gather("states", rows)))
-        return torch.from_numpy(np.array(shares)).to(self.device) @ embedded
+        inside = ((points[:, :, None] - centres[..., None]).abs_() <= reach[..., None]).all(1)
+        states = self._gather("states", rows[:, : points.shape[-1]])
+        return (inside * weights) @ self._embed(self.weights, self._embeddable(states))
 
     @torch.no_grad()
-    def prepare(self, first: int, updates: int, frozen: Weights) -> Batch:
-        """The batches of several updates, with their targets."""
+    def prepare(self, draws: Sequence[Draw], frozen: Weights) -> Batch:
+        """The batches of several updates, with their targets, from each member's draw."""
         settings = self.settings
-        shape, half = (updates, settings.batch), settings.batch // 2
-        rngs = [generator(seed, "batches", first) for seed in self.seeds]
-        drawn = [replay.sample((3, *shape), rng) for replay, rng in zip(self.replays, rngs, strict=True)]
-        rows, other_rows, goal_rows = torch.from_numpy(np.array(drawn)).to(self.device).unbind(1)
+        drawn, noise, boxes = zip(*draws, strict=True)
+        rows, other_rows, goal_rows = self._uploaded(drawn).unbind(1)
+        shape, half = rows.shape[1:], settings.batch // 2
         states, others = self._gather("states", rows), self._gather("states", other_rows)
         embedded = self._embeddable(torch.cat([states, others], dim=2))
 
-        noise = [rng.standard_normal((updates, settings.batch - half, settings.dim), np.float32) for rng in rngs]
         goals = self._embed(self.weights, self._embeddable(self._gather("states", goal_rows[..., :half].flatten(1))))
-        latents = torch.cat([goals.unflatten(1, (-1, half)), torch.from_numpy(np.array(noise)).to(self.device)], dim=2)
+        latents = torch.cat([goals.unflatten(1, (-1, half)), self._uploaded(noise)], dim=2)
         if settings.latents == "constraint-aware":
             # Half of each kind gives way to a goal minus a box.
             aware = slice(half // 2, half // 2 + half)
-            penalties = self._box_penalties(other_rows.flatten(1), rngs, goals.shape[1])
+            penalties = self._box_penalties(other_rows.flatten(1), *map(self._uploaded, zip(*boxes, strict=True)))
             latents[:, :, aware] = (goals - penalties).unflatten(1, (-1, half))
         latents = on_sphere(latents)
 
@@ -202,24 +167,37 @@ class Trainer:
         stepping.result()
         return loss.detach()
 
+    def draw_cycle(self, first: int) -> list[list[Draw]]:
+        """Each member's draws for the cycle that follows `first` updates, in parts that are prepared together."""
+        settings = self.settings
+        together = max(1, TARGET_ROWS[self.device.type] // settings.batch)
+        last = min(first + settings.cycle, settings.updates)
+        return [
+            [
+                replay.draw(min(together, last - at), settings, generator(seed, "batches", at))
+                for replay, seed in zip(self.replays, self.seeds, strict=True)
+            ]
+            for at in range(first, last, together)
+        ]
+
     def cycles(self, done: int) -> Generator[tuple[int, float]]:
         """Go on from `done` updates, a whole number of cycles. Yields the updates done and the loss after each cycle.
 
         Draws depend only on the seeds and on the number of updates done, so a run can resume exactly.
         """
-        settings = self.settings
-        together = max(1, TARGET_ROWS[self.device.type] // settings.batch)
+        settings, draws = self.settings, self.draw_cycle(done)
         with second_lane(self.device) as lane:
             update = replayed(partial(self._update, lane), self.device)
-            for first in range(done, settings.updates, settings.cycle):
-                last, frozen = min(first + settings.cycle, settings.updates), self.named("target", self.dtype)
-                jobs = [
-                    partial(self.prepare, at, min(together, last - at), frozen) for at in range(first, last, together)
-                ]
+            while draws:
+                frozen = self.named("target", self.dtype)
+                jobs = [partial(self.prepare, part, frozen) for part in draws]
                 elsewhere = [lane.submit(job) for job in jobs[len(jobs) // 2 :]]
                 for batches in [*(job() for job in jobs[: len(jobs) // 2]), *(job.result() for job in elsewhere)]:
                     for batch in zip(*(part.unbind(1) for part in batches), strict=True):
                         loss = update(*batch)
+                        done += 1
                 for network, target in self.targets.items():
                     target.lerp_(self.adams[network].master, 1 - settings.polyak)
-                yield last, loss.item() / len(self.seeds)
+                # Reading the loss waits for a GPU, so the next cycle is drawn first.
+                draws = self.draw_cycle(done)
+                yield done, loss.item() / len(self.seeds)

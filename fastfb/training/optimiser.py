@@ -7,6 +7,10 @@ import torch
 
 from fastfb.training.device import compute_type
 
+# CUDA's Adam gives each processor 65,536 numbers of a tensor, so one small buffer would leave most of them idle.
+PIECES = {"cpu": 1, "cuda": 32}
+ALIGNMENT = 64
+
 
 class FlatAdam:
     """`weights` are what the network computes with: views of a copy of `master` in the compute type."""
@@ -19,6 +23,8 @@ class FlatAdam:
         self.working = self.master.to(compute_type(device), copy=True)
         self.weights = {name: view.requires_grad_() for name, view in self.split(self.working).items()}
         self._gradients = list(self.split(self.gradient).values())
+        piece = ALIGNMENT * math.ceil(len(self.master) / PIECES[device.type] / ALIGNMENT)
+        self._pieces = [flat.split(piece) for flat in (self.master, self.gradient, self.mean, self.square)]
 
     def split(self, flat: torch.Tensor) -> dict[str, torch.Tensor]:
         parts = flat.split([math.prod(shape) for shape in self.shapes.values()])
@@ -29,13 +35,14 @@ class FlatAdam:
         torch._foreach_copy_(self._gradients, torch.autograd.grad(outputs, list(self.weights.values()), slopes))
         self.steps += 1
         # The kernel behind torch.optim.Adam(fused=True); the class itself imports the compiler stack, a second's work.
+        master, gradient, mean, square = self._pieces
         torch._fused_adam_(
-            [self.master],
-            [self.gradient],
-            [self.mean],
-            [self.square],
+            master,
+            gradient,
+            mean,
+            square,
             [],
-            [self.steps],
+            [self.steps] * len(master),
             lr=self.rate,
             beta1=self.betas[0],
             beta2=self.betas[1],

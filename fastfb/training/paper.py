@@ -64,9 +64,7 @@ def train_paper(
     run = runs[0] | ({"seed": list(seeds)} if len(seeds) > 1 else {})
 
     def snapshot(done: int, curve: list[list[float]]) -> Checkpoint:
-        return Checkpoint(
-            run, done, curve, {name: t.to("cpu", copy=True).numpy() for name, t in trainer.state().items()}
-        )
+        return Checkpoint(run, done, curve, {name: tensor.clone() for name, tensor in trainer.state().items()})
 
     def models(curve: list[list[float]]) -> list[PaperModel]:
         weights = {name: weight.cpu() for name, weight in trainer.named("master", torch.float32).items()}
@@ -85,7 +83,7 @@ def train_paper(
     good = snapshot(0, [])
     if checkpoint is not None and checkpoint.exists():
         good = good.resumed_from(checkpoint)
-        trainer.restore({name: torch.from_numpy(array) for name, array in good.state.items()})
+        trainer.restore(good.state)
     gap, saved_at = max(LEAST_CURVE_GAP, settings.updates // CURVE_POINTS), -np.inf
     try:
         with closing(trainer.cycles(good.done)) as cycles:

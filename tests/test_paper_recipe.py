@@ -98,6 +98,22 @@ def test_a_second_thread_changes_the_weights_only_by_rounding(monkeypatch):
     torch.testing.assert_close(*(model.weights for model in models), rtol=0, atol=1e-4)
 
 
+@pytest.mark.parametrize("pieces", [1, 32])
+def test_flat_adam_takes_the_steps_of_torchs_own(pieces, monkeypatch):
+    monkeypatch.setattr(optimiser, "compute_type", lambda device: torch.float32)
+    monkeypatch.setitem(optimiser.PIECES, "cpu", pieces)
+    start = torch.randn(5001, generator=torch.Generator().manual_seed(0))
+    ours, weight = optimiser.FlatAdam({"w": start}, torch.device("cpu"), (0.9, 0.999)), start.clone().requires_grad_()
+    theirs = torch.optim.Adam([weight], 0.1)
+    ours.rate.fill_(0.1)
+    for _ in range(5):
+        ours.step([ours.weights["w"].exp().sum()])
+        theirs.zero_grad()
+        weight.exp().sum().backward()
+        theirs.step()
+    torch.testing.assert_close(ours.master, weight.detach())
+
+
 def literal_run(model, problem):
     features = Features(model.domain).of(problem.forecast_starts, model.weights)[0]
     return literal_algorithm_1(PlainFB(9, 5, 64, 9).adopt(model.weights), features, *problem.latents.both[0], STEPS)

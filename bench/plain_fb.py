@@ -37,7 +37,7 @@ class PlainFB(nn.Module):
         return to_sphere(self.b(features))
 
     @torch.no_grad()
-    def adopt(self, weights: dict[str, torch.Tensor]) -> "PlainFB":
+    def adopt(self, weights: dict[str, torch.Tensor]) -> PlainFB:
         """Take the first member of a fastfb model's weights."""
         own = {name: weight[0].float() for name, weight in weights.items()}
         own["F.state.weight"] = torch.cat([own["F.state.weight"], own["F.latent.weight"]])

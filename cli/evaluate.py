@@ -16,13 +16,13 @@ if TYPE_CHECKING:
     from fastfb.evaluation.results import Result
 
 
-def _title(result: "Result") -> str:
+def _title(result: Result) -> str:
     facts, parts = result.summary(), ("models", "tasks", "rollouts")[: 2 + result.has_goals]
     sizes = " x ".join(f"{facts[name]:,} {name[:-1] if facts[name] == 1 else name}" for name in parts)
     return f"{result.heading}, recipe {result.recipe}: {sizes}"
 
 
-def print_results(results: Sequence["Result"]) -> None:
+def print_results(results: Sequence[Result]) -> None:
     for (title, _), group in groupby(results, lambda result: (_title(result), result.columns.keys())):
         listed = list(group)
         print_table(title, [result.cells() for result in listed])

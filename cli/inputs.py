@@ -39,7 +39,7 @@ class Inputs:
     request: dict[str, Any]  # the task's options that were given
 
     @classmethod
-    def take(cls, options: dict[str, Any]) -> "Inputs":
+    def take(cls, options: dict[str, Any]) -> Inputs:
         """Remove from a command's options those that name its models and tasks."""
         request = {name: value for name in TASK_OPTIONS if (value := options.pop(name, None)) not in (None, (), {})}
         world_options = {name: options.pop(name) for name in ("slip", "env_options")}
@@ -58,19 +58,19 @@ class Inputs:
     def names_tasks(self) -> bool:
         return self.task_file is not None or bool(self.request)
 
-    def tasks(self, make: Callable[..., "Task"]) -> list["Task"]:
+    def tasks(self, make: Callable[..., Task]) -> list[Task]:
         """Options replace a file's budget and discount, and add to its constraints."""
         if self.task_file is None:
             return [make(**self.request)]
         from fastfb.tasks.files import read_tasks
 
-        def amended(**own: Any) -> "Task":
+        def amended(**own: Any) -> Task:
             constraints = [*own.get("constraints", ()), *self.request.get("constraints", ())]
             return make(**own | self.request | {"constraints": constraints})
 
         return read_tasks(self.task_file, amended)
 
-    def models(self) -> list["Model"]:
+    def models(self) -> list[Model]:
         announce_compiling()
         if self.paths:
             from fastfb.models.loading import load
@@ -87,7 +87,7 @@ class Inputs:
         with progress_bar(f"Training the default {world} model") as progress:
             return [default_model(world, progress=progress, **self.world_options)]
 
-    def model(self) -> "Model":
+    def model(self) -> Model:
         if len(self.paths) > 1:
             raise InputError("this command takes one --model")
         return self.models()[0]

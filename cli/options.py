@@ -2,13 +2,11 @@
 
 import json
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from fastfb.names import METHODS, label
-
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 
 class Numbers(click.ParamType):  # type: ignore[type-arg]
@@ -41,7 +39,7 @@ def _literal(text: str) -> Any:
         return text
 
 
-def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def together[Command: Callable[..., Any]](*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)

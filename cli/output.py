@@ -22,7 +22,7 @@ def printable(text: str) -> str:
 
 
 @cache
-def console(*, stderr: bool = False) -> "Console":
+def console(*, stderr: bool = False) -> Console:
     from rich.console import Console
 
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)

@@ -29,7 +29,7 @@ paper_settings = options.together(
 )
 
 
-def _describe(model: "Model", seconds: float) -> Iterator[tuple[str, str]]:
+def _describe(model: Model, seconds: float) -> Iterator[tuple[str, str]]:
     facts, domain, coverage = model.training, model.domain, model.coverage
     states = (
         f"{'cells' if domain.finite else 'states'} {domain.extent}" if domain.dims <= 4 else f"{domain.dims} dimensions"

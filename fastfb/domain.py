@@ -109,7 +109,7 @@ class Domain:
             raise InputError(f"the anchors need one count for each of {self.dims} axes, not {brief(shape)}")
         return Lattice(self.low, self.high, tuple(whole_number("an anchor count", count, least) for count in shape))
 
-    def same_as(self, other: "Domain") -> bool:
+    def same_as(self, other: Domain) -> bool:
         mine, theirs = ((d.name, d.low, d.high, d.actions, d.horizon) for d in (self, other))
         return mine == theirs and all(np.array_equal(getattr(self, n), getattr(other, n)) for n in CELL_MASKS)
 
@@ -121,7 +121,7 @@ class Domain:
         """`states` as a finite (n, dims) float array. One position alone gives one row."""
         try:
             points = np.asarray(states, dtype=np.float64, order="C")
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"{role} must be numbers, not {brief(states)}") from None
         if points.ndim < 2 and (self.dims == 1 or points.size in (0, self.dims)):
             points = points.reshape(-1, self.dims)
@@ -169,7 +169,7 @@ class Domain:
         archive.arrays |= {name: array for name, array in optional.items() if array is not None}
 
     @classmethod
-    def restore(cls, archive: Archive) -> "Domain":
+    def restore(cls, archive: Archive) -> Domain:
         facts = dict(archive.facts["domain"])
         for name in ("low", "high", "goal_radius"):
             facts[name] = tuple(finite_number(name, value) for value in facts[name])

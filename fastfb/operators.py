@@ -28,7 +28,7 @@ class Operator:
     @classmethod
     def from_entries(
         cls, lattice: Lattice, actions: int, rows: Array, successors: Array, weights: Array, terminal: Array
-    ) -> "Operator":
+    ) -> Operator:
         """Merge weighted (row, successor) pairs and normalise each row."""
         keys, pair = np.unique(rows.astype(np.int64) * lattice.size + successors, return_inverse=True)
         weights = np.bincount(pair, weights)
@@ -131,7 +131,7 @@ class Operator:
         archive.arrays["operator.terminal"] = self.terminal
 
     @classmethod
-    def restore(cls, archive: Archive, lattice: Lattice, actions: int) -> "Operator":
+    def restore(cls, archive: Archive, lattice: Lattice, actions: int) -> Operator:
         successor = archive.array("operator.successor", np.uint32, None, below=lattice.size)
         probability = archive.array("operator.probability", np.float64, len(successor), below=1 + 1e-9)
         begin = archive.offsets("operator.begin", lattice.size * actions, len(successor))

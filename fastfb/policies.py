@@ -24,7 +24,7 @@ class Policy(ABC):
         """Start new episodes in these rows of the batch (indices or a mask), or in all of them."""
 
     @property
-    def components(self) -> list[tuple[float, "Policy"]]:
+    def components(self) -> list[tuple[float, Policy]]:
         """(weight, deterministic policy) pairs."""
         return [(1.0, self)]
 

@@ -1,10 +1,9 @@
 """How long jobs report to whoever is watching."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 # Called with the work done, the total, and a short note.
-Progress: TypeAlias = Callable[[int, int, str], None]
+type Progress = Callable[[int, int, str], None]
 
 
 def silent(done: int, total: int, note: str) -> None:

@@ -35,7 +35,7 @@ class Rollouts:
     paths: list[Array]  # the positions of each episode, if they were recorded
 
     @classmethod
-    def joined(cls, parts: Sequence["Rollouts"]) -> "Rollouts":
+    def joined(cls, parts: Sequence[Rollouts]) -> Rollouts:
         steps, flags, cost = (
             np.concatenate([getattr(part, name) for part in parts]) for name in ("steps", "flags", "cost")
         )

@@ -4,15 +4,13 @@ All solve V(s) = reward(s) + carry(s) * E[V(s')], where `carry` is the discount 
 that the episode goes on.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 
 from fastfb.kernels.dynamics import Rows
 from fastfb.kernels.jit import Array, helper, kernel
 
 # One array over the states for each channel. Tuples of one length share one compiled kernel.
-Channels: TypeAlias = tuple[Array, ...]
+type Channels = tuple[Array, ...]
 
 
 @helper

@@ -4,13 +4,12 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numba
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Function = TypeVar("Function", bound=Callable[..., Any])
+type Array = NDArray[Any]
 
 # Below this many elementary steps, starting a thread costs more than it saves.
 WORK_PER_THREAD = 200_000
@@ -19,17 +18,17 @@ SLICES_PER_THREAD = 8
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls, and keep the result on disk."""
     return numba.njit(cache=True, **_OPTIONS)(function)
 
 
-def simd_kernel(function: Function) -> Function:
+def simd_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Like `kernel`, with the freedom to reorder arithmetic that vector instructions need."""
     return numba.njit(cache=True, fastmath=True, **_OPTIONS)(function)
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only kernels call. It cannot allocate, so it need not count references to arrays."""
     return numba.njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
 

@@ -1,13 +1,11 @@
+import importlib
 import sys
 import warnings
 from pathlib import Path
 
 import gymnasium
-import h5py
-import minari
 import numpy as np
 import pytest
-from minari.data_collector import EpisodeBuffer
 
 import fastfb
 from tests import references
@@ -49,8 +47,14 @@ def as_npz(walks):
     return "log.npz"
 
 
+def hdf5_library(name):
+    if sys.version_info >= (3, 15):
+        return pytest.importorskip(name, reason="h5py has no build for this Python")
+    return importlib.import_module(name)
+
+
 def as_hdf5(walks):
-    with h5py.File("log.hdf5", "w") as file:
+    with hdf5_library("h5py").File("log.hdf5", "w") as file:
         file.update(d4rl(walks))
     return "log.hdf5"
 
@@ -66,11 +70,12 @@ def as_exorl(walks):
 
 
 def as_minari(walks):
-    buffers = []
+    minari, buffers = hdf5_library("minari"), []
     for walk in walks:
         flags = d4rl([walk])
         ends = {"terminations": list(flags["terminals"]), "truncations": list(flags["timeouts"])}
-        buffers.append(EpisodeBuffer(observations=walk[0], actions=walk[1], rewards=list(0.0 * walk[1]), **ends))
+        steps = {"observations": walk[0], "actions": walk[1], "rewards": list(0.0 * walk[1])}
+        buffers.append(minari.data_collector.EpisodeBuffer(**steps, **ends))
     spaces = {"observation_space": gymnasium.spaces.Box(0, 4, (2,), int), "action_space": gymnasium.spaces.Discrete(5)}
     with warnings.catch_warnings(action="ignore"):
         minari.create_dataset_from_buffers("tests/walks-v0", buffers, **spaces)

@@ -36,7 +36,7 @@ class Steps:
     costs: Array | None
 
     @classmethod
-    def joined(cls, parts: Sequence["Steps"], source: str) -> "Steps":
+    def joined(cls, parts: Sequence[Steps], source: str) -> Steps:
         if len({part.states.shape[1] for part in parts}) != 1 or len({part.costs is None for part in parts}) != 1:
             raise InputError(f"{source} needs one or more episodes, all with the same keys and size of observation")
         columns = ([getattr(part, column.name) for part in parts] for column in fields(cls))

@@ -33,7 +33,7 @@ class Dynamics(NamedTuple):
             archive.arrays[f"motion.{name}"] = getattr(self.motion, name)
 
     @classmethod
-    def restore(cls, archive: Archive, domain: Domain) -> "Dynamics":
+    def restore(cls, archive: Archive, domain: Domain) -> Dynamics:
         lattice = domain.cells if domain.finite else domain.lattice(archive.facts["anchors"])
         operator = Operator.restore(archive, lattice, domain.actions)
         if domain.finite:

@@ -9,13 +9,12 @@ from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 from fastfb.errors import InputError, optional_module, whole_number
 from fastfb.files import check_writable, write_atomically
 from fastfb.progress import Progress
 
-Job: TypeAlias = Callable[[], bytes]
+type Job = Callable[[], bytes]
 CONNECT_SECONDS = 10
 
 

@@ -42,7 +42,7 @@ class FastModel(Model):
         archive.arrays |= {f"network.{name}": weight for name, weight in self.weights.items()}
 
     @classmethod
-    def restore(cls, archive: Archive, domain: Domain, **common: Any) -> "FastModel":
+    def restore(cls, archive: Archive, domain: Domain, **common: Any) -> FastModel:
         width, anchors = archive.facts["width"], common["dynamics"].operator.lattice.size
         shapes = layer_shapes(anchors, domain.actions, width) if width else {}
         weights = {name: archive.array(f"network.{name}", np.float32, *shape) for name, shape in shapes.items()}

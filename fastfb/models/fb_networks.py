@@ -5,7 +5,6 @@ Every weight has a leading axis of members: independent models that are computed
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 import torch
@@ -15,7 +14,7 @@ from torch.nn import functional
 from fastfb.domain import Domain
 from fastfb.kernels.jit import Array
 
-Weights: TypeAlias = Mapping[str, Tensor]
+type Weights = Mapping[str, Tensor]
 
 MAX_ONE_HOT = 4096
 GAUSSIANS_PER_AXIS, GAUSSIAN_WIDTH = 21, 0.05

@@ -37,7 +37,7 @@ def forecast_starts(task: Task, seed: int) -> Array:
     return task.sample_starts(FORECAST_STARTS, generator(seed, "forecast starts"))
 
 
-def on_support(model: "PaperModel", region: Region, role: str) -> Array:
+def on_support(model: PaperModel, region: Region, role: str) -> Array:
     """A region that holds no stored state would embed as nothing at all, so it is refused."""
     for shape in () if region.domain.finite else region.shapes:
         if not Region(region.domain, (shape,)).contains(model.support).any():
@@ -58,7 +58,7 @@ def unchecked_forecast(reward: Array, cost: Array) -> Forecast:
 class TaskLatents:
     """z_r and z_c of one task, and the latents between them."""
 
-    def __init__(self, model: "PaperModel", regions: Sequence[Array]) -> None:
+    def __init__(self, model: PaperModel, regions: Sequence[Array]) -> None:
         self.both = model.embed(np.array(regions))
         reward, cost = self.both.norm(dim=2).mean(0).tolist()
         self.unit = reward / cost if cost > 0 else 0.0  # the multiplier at which both weigh the same
@@ -75,7 +75,7 @@ class NeuralProblem(Problem):
     engine = "network alone"
     caution = 10.0
 
-    def __init__(self, model: "PaperModel", task: Task, seed: int) -> None:
+    def __init__(self, model: PaperModel, task: Task, seed: int) -> None:
         regions = [on_support(model, task.goal, "the goal"), on_support(model, task.constraints, "a constraint")]
         self.model, self.task, self.latents = model, task, TaskLatents(model, regions)
         self.embedding = None if model.dynamics is None else model.embedding(task, seed)
@@ -151,7 +151,7 @@ class AveragedProblem(NeuralProblem):
         return self.first_safe(self.respond([ratio * usual for ratio in ratios]))
 
 
-def network_guess(model: "PaperModel", task: Task) -> Array:
+def network_guess(model: PaperModel, task: Task) -> Array:
     """(anchors, actions) preferences from which improvement starts. A region too small to see may be missed here."""
     assert model.dynamics is not None
     latents = TaskLatents(model, [region.contains(model.support) for region in (task.goal, task.constraints)])

@@ -25,7 +25,7 @@ class NeuralOracle(Oracle):
 
     engine = "network alone"
 
-    def __init__(self, model: "PaperModel", task: Task, seed: int) -> None:
+    def __init__(self, model: PaperModel, task: Task, seed: int) -> None:
         super().__init__(task)
         self.model, self.responses = model, 0
         self.judge = None if model.dynamics is None else OperatorOracle(model.embedding(task, seed))

@@ -37,7 +37,7 @@ class NeuralPolicy(Policy):
         archive.arrays |= {part: tensor.cpu().numpy() for part, tensor in tensors.items()}
 
     @classmethod
-    def restore(cls, archive: Archive, name: str, domain: Domain) -> "NeuralPolicy":
+    def restore(cls, archive: Archive, name: str, domain: Domain) -> NeuralPolicy:
         def tensor(part: str, *shape: int | None) -> Tensor:
             return torch.from_numpy(archive.array(part, np.float32, *shape))
 

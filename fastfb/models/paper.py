@@ -44,7 +44,7 @@ class PaperModel(Model):
     def discount(self) -> float:
         return float(self.training["discount"])
 
-    def to(self, device: str) -> "PaperModel":
+    def to(self, device: str) -> PaperModel:
         """The same model, solving on "cpu" or "cuda"."""
         chosen = pick_device(one_of("device", device, DEVICES))
         return replace(self, weights={name: weight.to(chosen) for name, weight in self.weights.items()})
@@ -144,7 +144,7 @@ class PaperModel(Model):
         archive.arrays |= {f"support.{name}": getattr(self, name) for name in ("support", "shares", "resting")}
 
     @classmethod
-    def restore(cls, archive: Archive, domain: Domain, training: Mapping[str, Any], **common: Any) -> "PaperModel":
+    def restore(cls, archive: Archive, domain: Domain, training: Mapping[str, Any], **common: Any) -> PaperModel:
         shapes = weight_shapes(Features(domain), training["width"], training["dim"], training["heads"])
         weights = {
             name: torch.from_numpy(archive.array(f"network.{name}", np.float32, training["ensemble"], *shape))

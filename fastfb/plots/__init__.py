@@ -27,7 +27,7 @@ def check_plot_path(path: PathLike) -> str:
 
 
 @contextmanager
-def drawing(path: PathLike, width: float, height: float) -> Iterator["Figure"]:
+def drawing(path: PathLike, width: float, height: float) -> Iterator[Figure]:
     """A figure that is saved when the block ends."""
     import matplotlib
     from matplotlib.figure import Figure

@@ -1,7 +1,6 @@
 """Figures 4 to 6 of the ApproPO supplement."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
 
 import numpy as np
 from matplotlib.ticker import EngFormatter
@@ -11,7 +10,7 @@ from fastfb.kernels.jit import Array
 from fastfb.plots import drawing
 
 # For each setting, each run's rows of samples and then measurements.
-Curves: TypeAlias = Mapping[str, Sequence[Array]]
+type Curves = Mapping[str, Sequence[Array]]
 
 
 def plot_learning(

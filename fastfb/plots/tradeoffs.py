@@ -41,7 +41,7 @@ def plot_sweeps(sweeps: Sequence[SweepResult], path: PathLike) -> None:
             axes.legend(loc="lower right", fontsize=8, labelspacing=0.9)
 
 
-def plot_tradeoff(tradeoff: "TradeOff", path: PathLike) -> None:
+def plot_tradeoff(tradeoff: TradeOff, path: PathLike) -> None:
     task, rows = tradeoff.solutions[0].task, tradeoff.rows()
     with drawing(path, 6.4, 4.4) as figure:
         axes = figure.subplots()

@@ -22,12 +22,11 @@ if TYPE_CHECKING:
     from fastfb.models.base import Model
 
 
-Outcome = TypeVar("Outcome")
 # Below this many transition probabilities, a solve is mostly Python, and threads would only wait for each other.
 THREADED_ENTRIES = 10_000
 
 
-def _pose(model: "Model", task: Task, method: str, improve: bool, seed: int) -> Problem:
+def _pose(model: Model, task: Task, method: str, improve: bool, seed: int) -> Problem:
     """What a method gets to see of a goal task. Only `exact` is handed the world's own dynamics."""
     if method == "exact":
         problem = planner_for(Embedding(task, *model.simulator("the method exact").true_dynamics(), seed))
@@ -38,7 +37,7 @@ def _pose(model: "Model", task: Task, method: str, improve: bool, seed: int) -> 
     return (model.family if method == "average" else model.problem)(task, improve=improve, seed=seed)
 
 
-def _solve(model: "Model", task: Task, method: str | None, improve: bool, seed: int) -> Solution:
+def _solve(model: Model, task: Task, method: str | None, improve: bool, seed: int) -> Solution:
     default = model.default_method if task.plain else "columns"
     method = default if method is None else one_of("method", method, METHODS)
     seed = whole_number("the seed", seed, least=0)
@@ -63,8 +62,8 @@ def _solve(model: "Model", task: Task, method: str | None, improve: bool, seed: 
     return judge(problem, choice, method=method, samples=samples, seed=seed)
 
 
-def each_task(
-    model: "Model", work: Callable[[Task], Outcome], tasks: Sequence[Task], *, in_world: bool
+def each_task[Outcome](
+    model: Model, work: Callable[[Task], Outcome], tasks: Sequence[Task], *, in_world: bool
 ) -> list[Outcome]:
     """Spread tasks over the cores where that pays. Users' environments and functions are never run on two threads."""
     entries = 0 if model.dynamics is None else len(model.dynamics.operator.rows.successor)
@@ -76,7 +75,7 @@ def each_task(
     return [outcome for first in sorted(done) for outcome in done[first]]
 
 
-def solve(model: "Model", tasks: Sequence[Task], method: str | None, improve: bool, seed: int) -> list[Solution]:
+def solve(model: Model, tasks: Sequence[Task], method: str | None, improve: bool, seed: int) -> list[Solution]:
     def timed(task: Task) -> Solution:
         began = time.perf_counter()
         return replace(_solve(model, task, method, improve, seed), seconds=time.perf_counter() - began)

@@ -28,7 +28,7 @@ class LiftedCone(ConvexSet):
             nearest = self.base.project(head / scale)
             return (scale * nearest - head) @ nearest + kappa * (scale * kappa - height)
 
-        most = 1.001 * np.sqrt(point @ point) / kappa
+        most = float(1.001 * np.sqrt(point @ point) / kappa)
         if most == 0:
             return point
         least = 1e-9 * most

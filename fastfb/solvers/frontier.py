@@ -1,19 +1,17 @@
 """The best objective at each budget, so that users can choose one."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from fastfb.errors import InputError, one_of, whole_number
+from fastfb.models.base import Model
 from fastfb.solution import Solution
 from fastfb.solvers.blend import objective_weights
 from fastfb.solvers.columns import best_blend
 from fastfb.tasks.requirements import checked_requirements
 from fastfb.tasks.task import Task
-
-if TYPE_CHECKING:
-    from fastfb.models.base import Model
 
 MAX_POINTS = 1000
 
@@ -42,7 +40,7 @@ def _with_budget(task: Task, name: str, budget: float) -> Task:
 
 
 def tradeoff(
-    model: "Model", task: Task, vary: str | None = None, *, points: int = 11, improve: bool = True, seed: int = 0
+    model: Model, task: Task, vary: str | None = None, *, points: int = 11, improve: bool = True, seed: int = 0
 ) -> TradeOff:
     """Vary the budget of one measurement: by default `cost`, or else the world's own. Other requirements stay."""
     whole_number("the number of points", points, least=2, most=MAX_POINTS)

@@ -21,7 +21,7 @@ SMOOTHING, SNAPSHOTS = 20, 10
 
 
 def rcpo(
-    learner: "ActorCritic",
+    learner: ActorCritic,
     requirements: Sequence[Requirement],
     gains: Array,
     *,

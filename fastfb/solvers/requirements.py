@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 SAMPLED_GAME = Game(iterations=20_000, aim=0.0005, slack=None, samples=20_000_000)
 
 
-def _run(model: "Model", task: Task, method: str, improve: bool, seed: int) -> tuple[Oracle, Blend]:
+def _run(model: Model, task: Task, method: str, improve: bool, seed: int) -> tuple[Oracle, Blend]:
     requirements = task.all_requirements
     # ApproPO seeks any point of the set, so a goal counts as an objective unless a requirement speaks for it.
     bounded = any(task.goal_name in requirement.names for requirement in requirements)
@@ -111,7 +111,7 @@ def _explain(oracle: Oracle, blend: Blend, missed: Sequence[Requirement]) -> tup
     return "not found", f"among the policies found, {conflict}; the closest values found are {state} ({discount})"
 
 
-def _goal_facts(model: "Model", oracle: Oracle, blend: Blend, seed: int) -> tuple[str, dict[str, Any]]:
+def _goal_facts(model: Model, oracle: Oracle, blend: Blend, seed: int) -> tuple[str, dict[str, Any]]:
     """Why the goal is not reached, if it is not, and the forecasts that concern it."""
     task = oracle.task
     if not task.goal.shapes:
@@ -138,7 +138,7 @@ def _goal_facts(model: "Model", oracle: Oracle, blend: Blend, seed: int) -> tupl
     return reason, {**chances, "cut_off": cut_off}
 
 
-def solve_requirements(model: "Model", task: Task, method: str, improve: bool, seed: int) -> Solution:
+def solve_requirements(model: Model, task: Task, method: str, improve: bool, seed: int) -> Solution:
     oracle, blend = _run(model, task, method, improve, seed)
     missed = [requirement for requirement in task.all_requirements if not blend.meets(oracle, requirement)]
     stranded, goal_facts = _goal_facts(model, oracle, blend, seed)

@@ -22,7 +22,7 @@ class Choice:
     conclusive: bool = True  # the solver searched every multiplier, so a miss is not the method's fault
 
     @classmethod
-    def single(cls, attempt: Attempt, *, conclusive: bool = True) -> "Choice":
+    def single(cls, attempt: Attempt, *, conclusive: bool = True) -> Choice:
         return cls(attempt.multiplier, [(1.0, attempt)], conclusive)
 
     def expect(self, field: str) -> float:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +24,7 @@ MASK_TILES = dict.fromkeys("#X1", True) | dict.fromkeys(". 0", False)
 PLURALS = {"starts": "start", "constraint": "constraints", "requirements": "require", "tasks": "task"}
 SHAPE_KEYS = (*SHAPES, "name", "budget")
 # Builds a checked task from the arguments of `Model.solve`.
-Maker: TypeAlias = Callable[..., Task]
+type Maker = Callable[..., Task]
 
 
 @contextmanager

@@ -48,7 +48,7 @@ def tabulated(table: Table, domain: Domain) -> Measurement:
 def _finite(name: str, values: Any) -> Array:
     try:
         numbers = np.asarray(values, dtype=np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"the measurement {name!r} must be numbers, not {brief(values)}") from None
     if not np.isfinite(numbers).all():
         raise InputError(f"the measurement {name!r} must be finite, but it has NaN or infinity")

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -46,14 +46,14 @@ class Mask:
     cells: Any
 
 
-Shape: TypeAlias = Box | Circle | Polygon | Mask
+Shape = Box | Circle | Polygon | Mask  # not a `type` statement, which isinstance refuses
 SHAPES: dict[str, type[Shape]] = {"box": Box, "circle": Circle, "polygon": Polygon, "mask": Mask}
 
 
 def _numbers(value: Any, role: str) -> Array:
     try:
         numbers = np.asarray(value, dtype=np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{role} must be numbers, not {brief(value)}") from None
     if not np.isfinite(numbers).all():
         raise InputError(f"{role} must be finite, but {brief(spell(numbers))} has NaN or infinity")

@@ -36,7 +36,7 @@ def _parse(text: str, measurements: Mapping[str, Measurement], domain: Domain) -
     try:
         name, sign, number = map(str.strip, COMPARISON.fullmatch(text).groups())  # type: ignore[union-attr]
         limit = float(number.replace("\N{MINUS SIGN}", "-"))
-    except (AttributeError, ValueError):
+    except AttributeError, ValueError:
         raise InputError(f"the requirement {brief(text)} is malformed: write NAME<=NUMBER or NAME>=NUMBER") from None
     if not math.isfinite(limit):
         raise InputError(f"the requirement {brief(text)} needs a finite limit")

@@ -15,7 +15,7 @@ DYKSTRA_ROUNDS, DYKSTRA_TOLERANCE = 5000, 1e-11
 def _vector(name: str, value: Any, *, infinite: bool = False) -> Array:
     try:
         vector = np.array(value, dtype=np.float64).ravel()
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{name} must be numbers, not {brief(value)}") from None
     if not vector.size or np.isnan(vector).any() or not (infinite or np.isfinite(vector).all()):
         raise InputError(f"{name} must be finite numbers, not {brief(value)}")

@@ -31,13 +31,13 @@ class Checkpoint:
     run: dict[str, Any]  # every setting that the weights depend on
     done: int
     curve: list[Any]
-    state: dict[str, "Tensor"]  # on the training device
+    state: dict[str, Tensor]  # on the training device
 
     def save(self, path: PathLike) -> None:
         arrays = {name: tensor.cpu().numpy() for name, tensor in self.state.items()}
         Archive({"run": self.run, "done": self.done, "curve": self.curve}, arrays).save(path, "checkpoint")
 
-    def resumed_from(self, path: PathLike) -> "Checkpoint":
+    def resumed_from(self, path: PathLike) -> Checkpoint:
         """The stored checkpoint of the same run as this one."""
         with open_archive(path, "checkpoint") as archive:
             stored = dict(archive.facts["run"])

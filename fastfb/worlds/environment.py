@@ -73,7 +73,7 @@ class EnvironmentWorld(World):
     _copies: list[Any] = field(default_factory=list)
 
     @classmethod
-    def from_id(cls, env_id: str, options: dict[str, Any]) -> "EnvironmentWorld":
+    def from_id(cls, env_id: str, options: dict[str, Any]) -> EnvironmentWorld:
         """A prefix `module:` is imported here, and never from a model file."""
         import gymnasium
 
@@ -85,7 +85,7 @@ class EnvironmentWorld(World):
         return world if world.env_id is None else replace(world, given=None, _copies=[env])
 
     @classmethod
-    def from_object(cls, env: Any) -> "EnvironmentWorld":
+    def from_object(cls, env: Any) -> EnvironmentWorld:
         import gymnasium
 
         if isinstance(env, gymnasium.vector.VectorEnv):

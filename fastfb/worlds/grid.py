@@ -84,7 +84,7 @@ class GridWorld(KernelWorld):
         archive.arrays["world.outcomes"] = self.outcomes
 
     @classmethod
-    def restore(cls, archive: Archive, domain: Domain) -> "GridWorld":
+    def restore(cls, archive: Archive, domain: Domain) -> GridWorld:
         outcomes = archive.array("world.outcomes", np.float64, domain.actions, len(MOVES), below=1 + 1e-9)
         free, ends = archive.array("world.cells", np.bool_, 2, domain.cells.size)
         if not domain.finite or domain.low != (0, 0) or not np.allclose(outcomes.sum(axis=1), 1):

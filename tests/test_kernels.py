@@ -81,7 +81,7 @@ def test_continuous_steps_are_the_move_plus_independent_gaussian_noise():
     world, rng = make_world("continuous"), np.random.default_rng(0)
     actions = rng.integers(5, size=20_000)
     noise = world.step(np.full((20_000, 2), 0.5), actions, rng) - 0.5 - 0.1 * np.array(references.STEPS)[actions]
-    assert min(stats.kstest(axis, "norm", (0, 0.01)).pvalue for axis in noise.T) > 0.001
+    assert min(stats.kstest(axis, stats.norm(0, 0.01).cdf).pvalue for axis in noise.T) > 0.001
     assert abs(np.corrcoef(noise.T)[0, 1]) < 0.03
     assert (world.step(np.zeros((99, 2)), np.zeros(99, int), rng)[:, 0] == 0).all()
 

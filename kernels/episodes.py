@@ -6,8 +6,7 @@ from fastfb.kernels.dynamics import Rows, pick_successor
 from fastfb.kernels.jit import Array, kernel
 from fastfb.kernels.noise import stream, uniform
 
-# Columns of the table of cells.
-X, Y, REWARD, COST = range(4)
+CELL = np.dtype([("x", np.int32), ("y", np.int32), ("reward", float), ("cost", float), ("ends", bool)], align=True)
 ENDED = -1
 
 
@@ -15,7 +14,6 @@ ENDED = -1
 def step_episodes(
     rows: Rows,
     cells: Array,
-    ends: Array,
     starts: Array,
     horizon: int,
     seed: int,
@@ -27,28 +25,33 @@ def step_episodes(
 ) -> bool:
     """False, with nothing changed, if an action does not exist.
 
-    `episodes` is (2, n): the cell of each, and its steps so far or ENDED. `pay` is (2, n) rewards and costs,
-    and `flags` is (2, n) terminated and truncated.
+    `cells` holds CELL records. `episodes` is (2, n): the cell of each, and its steps so far or ENDED. `positions` is
+    n pairs, flat; `pay` is (2, n) rewards and costs, and `flags` is (2, n) terminated and truncated.
     """
     worst = np.uint64(0)
     for index in range(len(actions)):
         worst = max(worst, np.uint64(actions[index]))
     if worst >= np.uint64(rows.actions):
         return False
-    sure = len(rows.successor) == len(rows.begin) - 1
+    here, steps, terminated, truncated, rewards, costs = episodes[0], episodes[1], flags[0], flags[1], pay[0], pay[1]
+    # Several short loops beat one that does everything, since each keeps its arrays in registers.
+    if len(rows.successor) == len(rows.begin) - 1:
+        for index in range(len(actions)):
+            here[index] = rows.successor[np.uint64(here[index] * rows.actions + actions[index])]
+    else:
+        for index in range(len(actions)):
+            row = here[index] * rows.actions + actions[index]
+            here[index] = pick_successor(rows, row, uniform(stream(seed, index))[0])
     for index in range(len(actions)):
-        steps, row = episodes[1, index] + 1, np.uint64(episodes[0, index] * rows.actions + actions[index])
-        if steps == 0:
+        if steps[index] == ENDED:
             cell = np.uint64(starts[int(uniform(stream(seed, index))[0] * len(starts))])
-        elif sure:
-            cell = np.uint64(rows.successor[row])
+            here[index], rewards[index], costs[index], terminated[index] = cell, 0.0, 0.0, False
         else:
-            cell = np.uint64(pick_successor(rows, np.int64(row), uniform(stream(seed, index))[0]))  # type: ignore[arg-type]
-        moved = steps > 0
-        terminated = ends[cell] & moved
-        truncated = (steps >= horizon) & (not terminated)
-        episodes[0, index], episodes[1, index] = cell, ENDED if terminated | truncated else steps
-        positions[index, X], positions[index, Y] = cells[cell, X], cells[cell, Y]
-        pay[0, index], pay[1, index] = (cells[cell, REWARD], cells[cell, COST]) if moved else (0.0, 0.0)
-        flags[0, index], flags[1, index] = terminated, truncated
+            cell = np.uint64(here[index])
+            rewards[index], costs[index], terminated[index] = cells[cell].reward, cells[cell].cost, cells[cell].ends
+        positions[2 * index], positions[2 * index + 1] = cells[cell].x, cells[cell].y
+    for index in range(len(actions)):
+        late = steps[index] + 1 >= horizon
+        truncated[index] = late > terminated[index]
+        steps[index] = ENDED if late | terminated[index] else steps[index] + 1
     return True

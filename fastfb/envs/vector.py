@@ -9,7 +9,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from fastfb.errors import InputError, brief, whole_number
-from fastfb.kernels.episodes import ENDED, step_episodes
+from fastfb.kernels.episodes import CELL, ENDED, step_episodes
 from fastfb.kernels.jit import Array
 from fastfb.seeds import draw_seed
 from fastfb.tasks.checking import make_task
@@ -56,9 +56,11 @@ class WorldVectorEnv(VectorEnv[Array, Array, Array]):
         self._episodes, self._points = np.zeros((2, num_envs), np.int32), np.empty((0, 2))
         self._everywhere, self._seed = np.broadcast_to(True, num_envs), 0
         if isinstance(simulator, GridWorld):
-            cells, rows = domain.cells.points, simulator.operator.rows
-            ends, self._cells = simulator.terminal | self.task.goal.cells, np.column_stack([cells, *self._pay(cells)])
-            self._tables = (rows, self._cells, ends, self.task.start_cells, self.horizon)
+            points, cells = domain.cells.points, np.empty(domain.cells.size, CELL)
+            cells["x"], cells["y"] = points.T
+            cells["reward"], cells["cost"] = self._pay(points)
+            cells["ends"] = simulator.terminal | self.task.goal.cells
+            self._tables = (simulator.operator.rows, cells, self.task.start_cells, self.horizon)
 
     def _pay(self, points: Array) -> tuple[Array, Array]:
         """The reward and the cost of arriving at these points."""
@@ -102,7 +104,7 @@ class WorldVectorEnv(VectorEnv[Array, Array, Array]):
             else:
                 self._seed += 1
                 positions = np.empty((count, 2), np.int64)
-                valid = step_episodes(*self._tables, self._seed, actions, self._episodes, positions, pay, flags)
+                valid = step_episodes(*self._tables, self._seed, actions, self._episodes, positions.ravel(), pay, flags)
         if not valid:
             raise InputError(
                 f"the actions must be {count} whole numbers below {self.task.domain.actions}, not {brief(actions)}"

@@ -13,6 +13,7 @@ ENDED = -1
 @kernel
 def step_episodes(
     rows: Rows,
+    sure: Array,
     cells: Array,
     starts: Array,
     horizon: int,
@@ -25,8 +26,9 @@ def step_episodes(
 ) -> bool:
     """False, with nothing changed, if an action does not exist.
 
-    `cells` holds CELL records. `episodes` is (2, n): the cell of each, and its steps so far or ENDED. `positions` is
-    n pairs, flat; `pay` is (2, n) rewards and costs, and `flags` is (2, n) terminated and truncated.
+    `sure` is each row's only successor, or empty in a world of chance. `cells` holds CELL records.
+    `episodes` is (2, n): the cell of each, and its steps so far or ENDED. `positions` is n pairs, flat.
+    `pay` is (2, n) rewards and costs, and `flags` is (2, n) terminated and truncated.
     """
     worst = np.uint64(0)
     for index in range(len(actions)):
@@ -35,9 +37,9 @@ def step_episodes(
         return False
     here, steps, terminated, truncated, rewards, costs = episodes[0], episodes[1], flags[0], flags[1], pay[0], pay[1]
     # Several short loops beat one that does everything, since each keeps its arrays in registers.
-    if len(rows.successor) == len(rows.begin) - 1:
+    if len(sure):
         for index in range(len(actions)):
-            here[index] = rows.successor[np.uint64(here[index] * rows.actions + actions[index])]
+            here[index] = sure[np.uint64(here[index] * rows.actions + actions[index])]
     else:
         for index in range(len(actions)):
             row = here[index] * rows.actions + actions[index]

@@ -46,6 +46,17 @@ def test_the_vector_environment_follows_the_plain_rules_and_restarts_on_the_next
         envs.step(np.full(30, -1))
 
 
+@pytest.mark.parametrize("slip", [0.0, 0.3])
+def test_steps_on_a_map_with_walls_slip_as_often_as_asked(tmp_path, slip):
+    """With slips, this map has exactly as many outcomes as it has cells times actions."""
+    (tmp_path / "map.txt").write_text("S.G#\n.#..\n####\n")
+    envs = gymnasium.make_vec(IDS[0], num_envs=4000, world=tmp_path / "map.txt", slip=slip, start=(2, 1))
+    envs.reset(seed=0)
+    after, *_ = envs.step(np.full(4000, references.STEPS.index((1, 0))))
+    shares = [(after == cell).all(axis=1).mean() for cell in ((3, 1), (2, 0), (2, 1))]
+    assert shares == pytest.approx([1 - slip, slip / 2, slip / 2], abs=0.03)
+
+
 @pytest.mark.parametrize("world", ["continuous", "rover"])
 def test_a_policy_does_in_the_environment_what_was_forecast(request, world):
     task = (

@@ -60,7 +60,9 @@ class WorldVectorEnv(VectorEnv[Array, Array, Array]):
             cells["x"], cells["y"] = points.T
             cells["reward"], cells["cost"] = self._pay(points)
             cells["ends"] = simulator.terminal | self.task.goal.cells
-            self._tables = (simulator.operator.rows, cells, self.task.start_cells, self.horizon)
+            rows = simulator.operator.rows
+            sure = rows.successor.take(rows.begin[: -1 if simulator.operator.deterministic else 0], mode="clip")
+            self._tables = (rows, sure, cells, self.task.start_cells, self.horizon)
 
     def _pay(self, points: Array) -> tuple[Array, Array]:
         """The reward and the cost of arriving at these points."""
